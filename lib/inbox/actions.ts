@@ -4,7 +4,7 @@ import type { Halt } from "../model/errors.ts";
 import type { Cursor, Directive, LedgerEntry } from "../model/token.ts";
 import { isUnfinished, overtakenBy, standingOf } from "./audit.ts";
 import { beforeFloor } from "./floor.ts";
-import type { History, LaneFile } from "./inbox.ts";
+import type { History, LaneFile, ListableInbox } from "./inbox.ts";
 import { changedLoadRemedy, lateLoad } from "./loads.ts";
 import { changedFile, lateFile, lateFileWarning, type Warning } from "./messages.ts";
 import { lateLane } from "./names.ts";
@@ -19,6 +19,8 @@ export type Action = (
 ) & { readonly warning?: Warning };
 
 export interface Context {
+  readonly inbox: ListableInbox;
+  readonly files: readonly ListedFile[];
   readonly settings: StreamSettings;
   readonly history: History;
   readonly ledger: ReadonlyMap<string, LedgerEntry>;

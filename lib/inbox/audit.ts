@@ -73,8 +73,7 @@ export function auditFiles(
       .map(([lane, { file }]) => [file, { file, lane }]),
   );
   const reached = reachedBy(lanes, order);
-  const paths = [...files, ...reached.values()].map(({ path }) => path);
-  const overtaken = overtakenBy(reached, tablesOf(paths, "", known), order);
+  const overtaken = overtakenBy(reached, tablesOf([...files, ...reached.values()], "", known), order);
   const early = beforeFloor(startAt, directives);
   const accepted = new Set(directives.flatMap(({ kind, file }) => (kind === "accept-late-file" ? file : [])));
 

@@ -45,6 +45,7 @@ export interface DateFolders {
 export function findDateFolders(folders: readonly string[]): DateFolders | undefined {
   const values = folders.map((folder) => folder.replace(DATE_KEY, "").replaceAll("%3A", ":"));
   for (let start = 0; start < values.length; start++) {
+    if (!/^\d/.test(values[start] ?? "")) continue;
     for (let end = Math.min(values.length, start + MOST_DATE_FOLDERS); end > start; end--) {
       const written = values.slice(start, end).join("-");
       const digits = readDate(padded(written));

@@ -5,12 +5,10 @@ const CHANGE = /^\d{8}-\d{9,10}$/;
 const PARTITION = /^(?:\d|(?:p|part|partition|seg|segment|sys_p|sys_subp)[-_]?(?:\d|max$|default$))/i;
 const NAMED_SEGMENT = /_(?:segment|partition)_?\d+$/i;
 
-const LOAD_COUNTER = { first: 1n, hexadecimal: true };
-
 export function parseDmsTitle(title: string) {
   // The segments of a parallel load are written side by side, so each is a lane.
   const [load, stem = "", counter] = LOAD.exec(title) ?? [];
-  if (load) return { title: `${stem}LOAD ${counter}`, stem, kind: "load", counter: LOAD_COUNTER } as const;
+  if (load) return { title: `${stem}LOAD ${counter}`, stem, kind: "load" } as const;
   return CHANGE.test(title) ? ({ title, stem: "", kind: "change" } as const) : undefined;
 }
 

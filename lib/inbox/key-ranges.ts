@@ -16,17 +16,20 @@ export const isWithin = ({ from, to }: KeyRange, name: string): boolean =>
 /** Sorts after any other character. */
 export const LAST = "\u{10FFFF}";
 
+/** The start of the name, up to the part with that index. */
+const foldersUpTo = (name: string, index: number): string => [...name.split("/").slice(0, index), ""].join("/");
+
 /**
  * The keys of this file's lane that are not history once the lane has reached it or, if `whole`, all of them.
  * A load file has no history, since its table's changes sort before it.
  */
 export function laneRange(name: string, order: Order, whole = false): KeyRange {
-  const { date, stem, kind } = parsePath(name);
-  const history = rangeBefore(order === "sequence" ? sixteenBefore(name) : name);
-  const folders = name.split("/").slice(0, date?.start ?? -1);
+  const path = parsePath(name);
+  const { date, stem, kind } = path;
+  const history = order === "sequence" ? rangeBefore(sixteenBefore(name)) : rangeBefore(name, path);
   const series = history.from.slice(0, -1);
   const isSeries = !date && stem !== "" && kind !== "load" && name.startsWith(series) && name !== series;
-  const prefix = isSeries ? series : folders.map((folder) => `${folder}/`).join("");
+  const prefix = isSeries ? series : foldersUpTo(name, date?.start ?? -1);
   const isWhole = whole || order === "arrival" || kind === "load" || compareBytes(history.to, prefix) < 0;
   return { from: isWhole ? prefix : history.to, to: prefix + LAST };
 }
@@ -68,22 +71,20 @@ export function rangeHolding(ranges: readonly KeyRange[], name: string): KeyRang
 }
 
 /** From where the lane's names start to count, to as much of this name as every later one must sort after. */
-export function rangeBefore(name: string): KeyRange {
-  const { date, stem } = parsePath(name);
+export function rangeBefore(name: string, { date, stem } = parsePath(name)): KeyRange {
   const parts = name.split("/");
   const title = titleOf(parts.at(-1) ?? "");
-  const upTo = (index: number) => parts.slice(0, index).reduce((path, folder) => `${path}${folder}/`, "");
-  const folder = upTo(parts.length - 1);
+  const folder = foldersUpTo(name, -1);
   const counting = title.slice(stem.length);
   const fixed = folder + stem + counting.slice(0, fixedWidthLength(counting));
   const to = fixed === name ? justBefore(name) : fixed;
   if (!date) return { from: `${folder}${stem}${/^\D*/.exec(counting)?.[0]}0`, to };
 
-  const from = `${upTo(date.start)}${/^\D*/.exec(parts[date.start] ?? "")?.[0]}0`;
+  const from = `${foldersUpTo(name, date.start)}${/^\D*/.exec(parts[date.start] ?? "")?.[0]}0`;
   if (!date.sortable) return { from, to: from };
   // Where the lane is named below the date, a new lane may appear anywhere in the date's folder.
   const shared = stem !== "" || date.end < parts.length - 1;
-  return { from, to: shared ? upTo(date.end) : to };
+  return { from, to: shared ? foldersUpTo(name, date.end) : to };
 }
 
 /** A number is of fixed width if it is padded, part of a time, or too long to gain a digit soon. */

@@ -4,7 +4,7 @@ import type { StreamSettings } from "../config/stream.ts";
 import type { Clock } from "../model/clock.ts";
 import type { ListableInbox, StoredFile } from "./inbox.ts";
 import { historyRanges, type KeyRange, LAST, rangeBefore, rangeHolding } from "./key-ranges.ts";
-import { isIgnored } from "./names.ts";
+import { isIgnored, parsePath } from "./names.ts";
 import { compareBytes, justBefore } from "./natural.ts";
 import { type ListedFile, orderedName } from "./order.ts";
 import { isMetadataFile, metadataNameOf } from "./qlik.ts";
@@ -93,14 +93,10 @@ async function list(inbox: ListableInbox, settings: StreamSettings, scope: Scope
   await listRanges(inbox, scope.only ?? [...between, ...sought], keep);
 
   // A lane with no cursor may have earlier files among another lane's history.
-  const known = new Set(scope.cursors.map((name) => orderedName(name, order).path.lane));
+  const known = new Set(scope.cursors.map((name) => parsePath(name).lane));
   const strangers = ranges.length === 0 ? [] : [...found.values()].filter((file) => !known.has(file.path.lane));
-  const shared = new Set(strangers.map(({ name }) => rangeHolding(ranges, `${rangeBefore(name).from}0`)));
-  await listRanges(
-    inbox,
-    ranges.filter((range) => shared.has(range)),
-    keep,
-  );
+  const shared = strangers.flatMap(({ name, path }) => rangeHolding(ranges, `${rangeBefore(name, path).from}0`) ?? []);
+  await listRanges(inbox, shared, keep);
   return [...found.values()].map((file) =>
     metadata.size === 0 ? file : { ...file, metadata: metadata.get(metadataNameOf(file.name)) },
   );

@@ -15,8 +15,6 @@ export interface FilePath {
   readonly stem: string;
   /** `load` and `change` are the two kinds of file in a folder that the producer gives to one table. */
   readonly kind: "load" | "change" | "kafka" | "other";
-  /** How the file's series is numbered, where the producer fixes that. */
-  readonly counter?: { readonly first: bigint; readonly hexadecimal: boolean };
 }
 
 const EXTENSION = /(?:\.(?:snappy|gz|zstd?|lz4))?(?:\.[a-z][a-z\d]{0,6})(?:\.(?:gz|gzip|zstd?|bz2|snappy))?$/i;

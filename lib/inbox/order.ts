@@ -2,7 +2,7 @@
 import type { StreamSettings } from "../config/stream.ts";
 import { findTime } from "./dates.ts";
 import type { LaneFile, StoredFile } from "./inbox.ts";
-import { phaseOf } from "./loads.ts";
+import { isLoad, phaseOf } from "./loads.ts";
 import { type FilePath, lateLane, parsePath } from "./names.ts";
 import { compareBytes, NUMBER, naturalKey } from "./natural.ts";
 
@@ -40,9 +40,8 @@ export const compareInLane = (one: OrderedName, other: OrderedName): number => c
 
 const lastNumber = ({ title }: FilePath): string | undefined => title.match(NUMBER)?.at(-1);
 
-/** Whether the name alone shows that its last number is hexadecimal. One of 24 digits is a WAL segment's. */
-export const isHexadecimal = (path: FilePath): boolean =>
-  path.counter?.hexadecimal ?? /\D|^.{24}$/.test(lastNumber(path) ?? "");
+/** Whether the name alone shows that its last number is hexadecimal, as a load's is, or a WAL segment's of 24 digits. */
+export const isHexadecimal = (path: FilePath): boolean => isLoad({ path }) || /\D|^.{24}$/.test(lastNumber(path) ?? "");
 
 /** The last number in the name. */
 export function sequenceNumber(path: FilePath, inHexadecimalLane = false): bigint | undefined {

@@ -4,7 +4,6 @@ import { type DateFolders, digitsOf } from "./dates.ts";
 const CHANGE_TABLE = /(?<=.)__ct$/;
 const PARTITION = /^(\d{8}T\d{6})_\d{8}T\d{6}$/;
 const LOAD = /^LOAD(_\d+_)?([\dA-F]{1,8})$/;
-const LOAD_COUNTER = { first: 1n, hexadecimal: true };
 
 /** The changes of `SHOP.ITEM` lie in `SHOP.ITEM__ct`. Undefined for any other folder. */
 export const tableOfChangeFolder = (folder = ""): string | undefined =>
@@ -22,7 +21,7 @@ export function parseQlikTitle(title: string, folders: readonly string[]) {
   const [load, segment, counter = ""] = (folders.at(-1)?.includes(".") && LOAD.exec(title)) || [];
   if (!load || !/^\d/.test(counter)) return undefined;
   const stem = segment ? `LOAD${segment}` : "";
-  return { title: `${stem}LOAD ${counter.padStart(8, "0")}`, stem, kind: "load", counter: LOAD_COUNTER } as const;
+  return { title: `${stem}LOAD ${counter.padStart(8, "0")}`, stem, kind: "load" } as const;
 }
 
 export const isMetadataFile = (name: string): boolean => name.endsWith(".dfm");

@@ -33,18 +33,16 @@ export class S3Inbox implements ListableInbox {
   }
 
   async list(after: string, limit: number, prefix = ""): Promise<Page> {
-    const command = new ListObjectsV2Command({
+    const request = {
       Bucket: this.bucket,
       Prefix: this.prefix + (this.only ?? prefix),
       StartAfter: after === "" ? undefined : this.prefix + after,
       MaxKeys: limit,
-    });
-    let reply = await this.#list(command);
+    };
+    let reply = await this.#list(request);
     // S3 may answer with no keys and yet have more, when it has passed many delete markers.
     while (reply.IsTruncated && !reply.Contents?.length) {
-      reply = await this.#list(
-        new ListObjectsV2Command({ ...command.input, ContinuationToken: reply.NextContinuationToken }),
-      );
+      reply = await this.#list({ ...request, ContinuationToken: reply.NextContinuationToken });
     }
     const files = (reply.Contents ?? []).map(({ Key = "", ETag = "", Size = 0, LastModified }) => ({
       name: Key.slice(this.prefix.length),
@@ -66,8 +64,8 @@ export class S3Inbox implements ListableInbox {
     return Buffer.concat(chunks);
   }
 
-  #list(command: ListObjectsV2Command) {
-    return this.client.send(command).catch((error) => {
+  #list(request: ListObjectsV2Command["input"]) {
+    return this.client.send(new ListObjectsV2Command(request)).catch((error) => {
       throw awsFault(error, `list ${this.location}`, "Check the bucket's name and region, and allow s3:ListBucket.");
     });
   }

@@ -4,12 +4,12 @@ import type { StreamSettings } from "../config/stream.ts";
 import type { Halt } from "../model/errors.ts";
 import { parseLogPosition } from "../model/log-position.ts";
 import { parseFloor } from "./floor.ts";
-import { phaseOf } from "./loads.ts";
+import { isLoad, phaseOf } from "./loads.ts";
 import { misnumbered } from "./messages.ts";
 import type { FilePath } from "./names.ts";
 import { compareInLane, isHexadecimal, type OrderedName, sequenceNumber } from "./order.ts";
 
-/** The numbers of one lane's files. Its loads and its changes each have a count of their own. */
+/** The numbers of one lane's files. Its loads have a count of their own, from 1. */
 export class Sequence {
   private readonly hexadecimal: boolean;
 
@@ -21,7 +21,7 @@ export class Sequence {
     private readonly settings: StreamSettings,
   ) {
     const all = previous ? [previous, ...known] : known;
-    this.hexadecimal = all.some(({ path }) => !path.counter && isHexadecimal(path));
+    this.hexadecimal = all.some((file) => !isLoad(file) && isHexadecimal(file.path));
   }
 
   /** Call it for each unread file in order. Returns whether the file took a new number, or what is wrong with it. */
@@ -35,7 +35,7 @@ export class Sequence {
       return misnumbered(file.name, `number ${number} is already taken by ${this.previous?.name}`, "Rename it");
     }
     if (this.previous && compareInLane(this.previous, file) > 0) return false;
-    if (!file.path.counter && number < firstSequence) {
+    if (!isLoad(file) && number < firstSequence) {
       const cause = `its number is below firstSequence, which is ${firstSequence}`;
       return misnumbered(file.name, cause, `Set firstSequence to ${number}, or startAt to the first file to read`);
     }
@@ -65,7 +65,7 @@ export class Sequence {
   }
 
   private expected(file: OrderedName): bigint {
-    const first = file.path.counter?.first ?? BigInt(this.settings.firstSequence);
+    const first = isLoad(file) ? 1n : BigInt(this.settings.firstSequence);
     const next = (this.numberBefore(file) ?? -1n) + 1n;
     return [next, this.numberAtFloor(file.path) ?? 0n].reduce((most, each) => (each > most ? each : most), first);
   }

@@ -19,15 +19,15 @@ const NO_TABLES: KnownTables = { match: () => TableMatch.none, hadChanges: () =>
 /** Whether the file's producer gives each table a folder, for its loads and its changes. */
 export const inTableFolder = ({ kind }: FilePath): boolean => kind === "load" || kind === "change";
 
-/** `paths` are all that are known of the stream. `prefix` is its root, which names the table when nothing else does. */
-export function tablesOf(paths: Iterable<FilePath>, prefix: string, known = NO_TABLES): Tables {
+/** `files` are all that are known of the stream. `prefix` is its root, which names the table when nothing else does. */
+export function tablesOf(files: readonly { readonly path: FilePath }[], prefix: string, known = NO_TABLES): Tables {
   function tableIn(folders: readonly string[]): TableName | undefined {
     const name = folders.at(-1) ?? prefix.split("/").at(-2);
     if (!name) return undefined;
     return name.includes(".") && folders.length < 2 ? fromDotted(name) : { schema: folders.at(-2), name };
   }
 
-  const isPartition = partitionTest([...paths].filter(inTableFolder), tableIn, known);
+  const isPartition = partitionTest(files.map(({ path }) => path).filter(inTableFolder), tableIn, known);
 
   function folderOf({ folders, kind }: FilePath): readonly string[] {
     if (kind === "load" && isPartition(folders.join("/"))) return folders.slice(0, -1);

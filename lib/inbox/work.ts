@@ -42,15 +42,11 @@ export function workFinder(inbox: ListableInbox, settings: StreamSettings, optio
   };
 }
 
-export function scopeOf(
-  { cursors, directives }: Pick<History, "cursors" | "directives">,
-  hinted: readonly string[],
-): Scope {
-  const late = [...cursors].filter(([lane, { file }]) => lane === lateLane(file)).map(([, { file }]) => file);
-  return {
-    cursors: [...reachedBy(cursors, "name").values()].map(({ name }) => name),
-    names: [...hinted, ...late, ...directives.flatMap(({ kind, file }) => (kind === "reload" ? [] : file))],
-  };
+export function scopeOf({ cursors, directives }: History, hinted: readonly string[]): Scope {
+  const own = [...cursors].flatMap(([lane, { file }]) => (lane === lateLane(file) ? [] : file));
+  const late = [...cursors].flatMap(([lane, { file }]) => (lane === lateLane(file) ? file : []));
+  const directed = directives.flatMap(({ kind, file }) => (kind === "reload" ? [] : file));
+  return { cursors: own, names: [...hinted, ...late, ...directed] };
 }
 
 /** The listing must be whole for an audit, and no older than the token. */
@@ -63,54 +59,44 @@ export async function planWork(
 ): Promise<Work> {
   const cursors = [...history.cursors].filter(([lane]) => listing.lanes?.has(lane) ?? true);
   const names = [...listing.files.map(({ name }) => name), ...cursors.map(([, { file }]) => file)];
-  const ledger = await history.ledger.read(audit ? undefined : [...new Set(names)]);
-  const files = assignLanes(listing.files, history.cursors, ledger, history.tables);
-  const context = contextOf(inbox, files, ledger, history, settings);
-  const { held, waiting } = findWaits({ ...listing, files }, context.reached, settings, history.directives);
+  const entries = await history.ledger.read(audit ? undefined : [...new Set(names)]);
+  const ledger = new Map(entries.map((entry) => [entry.file, entry]));
+  const files = assignLanes(listing.files, history.cursors, entries, history.tables);
+  const reached = reachedBy(history.cursors, settings.order);
+  const tables = tablesOf([...files, ...reached.values()], inbox.prefix, history.tables);
+  const laneFile = (file: ListedFile): LaneFile => {
+    const { name, version, size, modifiedMs, metadata } = file;
+    const [table, rank] = [tables.tableOf(file.path), rankOf(file, settings.order)];
+    return { name, version, size, modifiedMs, table, load: isLoad(file), metadata, rank };
+  };
+  const context = { inbox, files, settings, history, ledger, reached, tables, laneFile };
+  const { held, waiting } = findWaits({ ...listing, files }, reached, settings, history.directives);
   try {
-    const missing = findMissing(inbox, files, cursors, context);
-    const { lanes, settled, halts, warnings } = await sortFiles(files, held, context);
-    const ofStream = checkLaneCount(lanes, files, context);
+    const missing = findMissing(cursors, context);
+    const { lanes, settled, halts, warnings } = await sortFiles(held, context);
+    const ofStream = checkLaneCount(lanes, context);
     if (ofStream) return { lanes, waiting, settled: [], pruned: [], halt: ofStream };
     const haltsByLane = new Map([...missing.halts, ...[...halts].filter(([lane]) => !missing.halts.has(lane))]);
     const [halt] = haltsByLane.values();
     const heldLoads = files
       .filter((file) => isLoad(file) && held.has(file.name))
-      .map((file) => ({ name: file.path.lane, files: [context.laneFile(file)] }));
+      .map((file) => ({ name: file.path.lane, files: [laneFile(file)] }));
     const work = { lanes, waiting, heldLoads, settled: [...missing.settled, ...settled] };
     if (halt) return { ...work, pruned: [], halt, haltsByLane };
-    for (const warning of [...warnings, ...floorWarnings(files, context, audit)]) report(warning);
-    return { ...work, pruned: audit && inbox.kind !== "file" ? prune(inbox, files, context, report) : [] };
+    for (const warning of [...warnings, ...floorWarnings(context, audit)]) report(warning);
+    return { ...work, pruned: audit && inbox.kind !== "file" ? prune(context, report) : [] };
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
     return { lanes: [], waiting, settled: [], pruned: [], halt: error };
   }
 }
 
-function contextOf(
-  { prefix }: ListableInbox,
-  files: readonly ListedFile[],
-  entries: readonly LedgerEntry[],
-  history: History,
-  settings: StreamSettings,
-): Context {
-  const reached = reachedBy(history.cursors, settings.order);
-  const paths = [...files, ...reached.values()].map(({ path }) => path);
-  const tables = tablesOf(paths, prefix, history.tables);
-  const laneFile = (file: ListedFile): LaneFile => {
-    const { name, version, size, modifiedMs, metadata } = file;
-    const [table, rank] = [tables.tableOf(file.path), rankOf(file, settings.order)];
-    return { name, version, size, modifiedMs, table, load: isLoad(file), metadata, rank };
-  };
-  return { settings, history, reached, tables, laneFile, ledger: new Map(entries.map((entry) => [entry.file, entry])) };
-}
-
-async function sortFiles(listed: readonly ListedFile[], held: ReadonlySet<string>, context: Context) {
+async function sortFiles(held: ReadonlySet<string>, context: Context) {
   const { settings, reached, laneFile } = context;
   const actionFor = actionChooser(context);
   const [lanes, settled, warnings]: [Lane[], LedgerEntry[], Warning[]] = [[], [], []];
   const halts = new Map<string, Halt>();
-  for (const [lane, files] of byLane(listed)) {
+  for (const [lane, files] of byLane(context.files)) {
     const sequence = settings.order === "sequence" ? new Sequence(files, reached.get(lane), settings) : undefined;
     const [resumed, next]: [LaneFile[], LaneFile[]] = [[], []];
     for (const file of files.filter(({ name }) => !held.has(name))) {
@@ -129,8 +115,7 @@ async function sortFiles(listed: readonly ListedFile[], held: ReadonlySet<string
   return { lanes, settled, halts, warnings };
 }
 
-function floorWarnings(files: readonly ListedFile[], context: Context, audit: boolean): Warning[] {
-  const { settings, history, reached, ledger, tables } = context;
+function floorWarnings({ files, settings, history, reached, ledger, tables }: Context, audit: boolean): Warning[] {
   const early = beforeFloor(settings.startAt, history.directives);
   const unread = files.filter(({ name, path }) => early(path) && !ledger.has(name));
   if (unread.length === 0) return [];
@@ -139,50 +124,36 @@ function floorWarnings(files: readonly ListedFile[], context: Context, audit: bo
 }
 
 /** Files that left the inbox while a cursor was inside them. */
-function findMissing(
-  { kind }: ListableInbox,
-  files: readonly ListedFile[],
-  cursors: Iterable<[string, Cursor]>,
-  { history, ledger }: Context,
-) {
+function findMissing(cursors: Iterable<[string, Cursor]>, { inbox, files, history, ledger }: Context) {
   const listed = new Set(files.map(({ name }) => name));
   const settled: LedgerEntry[] = [];
   const halts = new Map<string, Halt>();
   for (const [lane, cursor] of cursors) {
     const { file, version, offset, checksum } = cursor;
     if (listed.has(file) || !isUnfinished(cursor, ledger.get(file))) continue;
-    if (kind === "file" && files[0]?.path.lane !== lane) continue;
+    if (inbox.kind === "file" && files[0]?.path.lane !== lane) continue;
     if (hasDirective(history, "skip-file", file))
       settled.push({ file, version, offset, checksum, lane, outcome: "skipped" });
-    else halts.set(lane, kind === "file" ? unfinishedFile(file) : missingFile(file));
+    else halts.set(lane, inbox.kind === "file" ? unfinishedFile(file) : missingFile(file));
   }
   return { settled, halts };
 }
 
-function checkLaneCount(
-  lanes: readonly Lane[],
-  files: readonly ListedFile[],
-  { settings, reached }: Context,
-): Halt | undefined {
+function checkLaneCount(lanes: readonly Lane[], { files, settings, reached }: Context): Halt | undefined {
   if (settings.commit.rule !== "transaction-control") return undefined;
   const begun = files.map(({ path }) => path.lane).filter((lane) => reached.has(lane));
   const names = new Set([...begun, ...lanes.map(homeLane)]);
   return names.size > 1 ? severalLanes([...names]) : undefined;
 }
 
-function prune(
-  { location }: ListableInbox,
-  files: readonly ListedFile[],
-  { history, ledger }: Context,
-  report: Report,
-): string[] {
+function prune({ inbox, files, history, ledger }: Context, report: Report): string[] {
   const cursors = new Map([...history.cursors.values()].map((cursor) => [cursor.file, cursor]));
   // The entry of a skipped file that a cursor is still inside is all that says to go on without it.
   const gone = goneFrom(files, ledger.values()).filter(({ file }) => cursors.get(file)?.done !== false);
   const newest = gone.filter(({ file, outcome }) => cursors.has(file) && outcome === "applied");
   // A mistyped prefix or an unmounted disk looks like this, and the ledger is all that keeps files from coming twice.
   if (!files.some(({ name }) => ledger.has(name))) {
-    if (newest[0]) report(everyFileGone(newest[0].file, location));
+    if (newest[0]) report(everyFileGone(newest[0].file, inbox.location));
     return [];
   }
   for (const { file, lane } of newest) report(newestFileGone(file, lane));

@@ -32,10 +32,7 @@ export class LaneNames {
       names.map((name) => ({ name, path: parsePath(name) })),
       cursors,
     );
-    const { tableOf } = tablesOf(
-      placed.map(({ path }) => path),
-      "",
-    );
+    const { tableOf } = tablesOf(placed, "");
     for (const { name, path } of placed) {
       if (this.sources.has(path.lane)) continue;
       const table = tableOf(path);

@@ -1,13 +1,29 @@
 /** The checkpoint that follows a run. Pure. */
 import type { StreamSettings } from "../config/stream.ts";
 import { homeLane } from "../inbox/inbox.ts";
-import type { HaltDetails } from "../model/errors.ts";
+import { groupBy } from "../model/collections.ts";
+import type { HaltCode, HaltDetails } from "../model/errors.ts";
 import type { RunResult } from "../pipeline/options.ts";
 import type { Checkpoint, LaneCheckpoint, Lanes } from "../state/checkpoint.ts";
-import { backoffMs, groupByLane, isUnmoved, scheduleAfter, withDatedWaits, withLanes } from "./schedule.ts";
+import { backoffMs, groupByLane, isUnmoved, withDatedWaits, withLanes } from "./schedule.ts";
 import { type Listed, tallyLanes, withCursors } from "./tallies.ts";
 
-export interface Finished {
+/** Halts that a change in the database can clear, of which no event tells. */
+const FIXED_IN_DATABASE: ReadonlySet<HaltCode> = new Set([
+  "unknown-table",
+  "unknown-column",
+  "ddl",
+  "mapping",
+  "no-key",
+  "bad-value",
+  "conflict",
+  "constraint",
+  "target",
+  "target-behind",
+  "no-progress",
+]);
+
+interface Finished {
   readonly result: RunResult;
   /** The last listing. */
   readonly listed: Listed | undefined;
@@ -23,17 +39,17 @@ export function conclude(checkpoint: Checkpoint, finished: Finished, settings: S
   const { result, listed, before, nowMs } = finished;
   const { work, halts, summary } = result;
   const halt = halts.find(({ lane }) => lane === undefined);
-  const outcome = summary.outcome === "halted" && !halt ? "caught-up" : summary.outcome;
   const lanes = work ? withCursors(withOwners(checkpoint.lanes, result.othersLanes), result.token) : checkpoint.lanes;
   const tallied = listed ? tallyLanes(listed, settings, before, lanes) : new Map<string, LaneCheckpoint>();
-  const isThrough = outcome === "caught-up" || outcome === "waiting";
+  // Lanes that halted count as read to their end.
+  const isThrough = summary.outcome === "halted" ? !halt : ["caught-up", "waiting"].includes(summary.outcome);
   const changed = work ? lanesAfter(lanes, tallied, finished, isThrough) : tallied;
   const next = withLanes({ ...checkpoint, lanes }, changed);
 
   const all = Object.entries(next.lanes);
   const backlogs = all.flatMap(([, { backlog }]) => backlog ?? []);
   const oldestMs = backlogs.length > 0 ? backlogs.reduce((ms, { sinceMs }) => Math.min(ms, sinceMs), nowMs) : undefined;
-  const schedule = scheduleAfter({ outcome, halt, work }, next, nowMs);
+  const schedule = isThrough ? { dueMs: undefined, auditOwed: false, stops: 0 } : nextTry(result, halt, next, nowMs);
   // This partition has been dropping the events of a lane that has now come to it.
   const gained = Object.keys(before).some((name) => before[name]?.foreign && !lanes[name]?.foreign);
   return {
@@ -45,6 +61,16 @@ export function conclude(checkpoint: Checkpoint, finished: Finished, settings: S
     failure: undefined,
     ...(work && { backlogFiles: backlogs.reduce((sum, { files }) => sum + files, 0), backlogSinceMs: oldestMs }),
   };
+}
+
+/** When and how a partition that did not get through its files runs next, if no file changes. */
+function nextTry({ summary, work }: RunResult, halt: HaltDetails | undefined, before: Checkpoint, nowMs: number) {
+  // A listing from the cursors may miss a late file, and a lane that has no cursor yet.
+  const placeless = work?.lanes.some(({ name }) => before.lanes[name]?.file === undefined) ?? true;
+  const auditOwed = placeless || work?.halt !== undefined || work?.settled.length !== 0;
+  if (summary.outcome !== "halted" && summary.outcome !== "paused") return { dueMs: nowMs, auditOwed, stops: 0 };
+  const retries = halt === undefined || FIXED_IN_DATABASE.has(halt.code);
+  return { dueMs: retries ? nowMs + backoffMs(before.stops) : undefined, auditOwed, stops: before.stops + 1 };
 }
 
 const withoutValue = (halt: HaltDetails): HaltDetails => ({ ...halt, sensitive: undefined });
@@ -59,26 +85,20 @@ const withOwners = (lanes: Lanes, others: readonly string[]): Lanes =>
 function lanesAfter(lanes: Lanes, tallied: ReadonlyMap<string, LaneCheckpoint>, run: Finished, isThrough: boolean) {
   const { result, before, untried, paused, nowMs } = run;
   const left = new Set(result.backlog);
-  const backlogs = groupByLane(
-    (result.work?.lanes ?? []).map((lane) => ({
-      lane: homeLane(lane),
-      files: lane.files.filter((file) => left.has(file)),
-    })),
-  );
+  const worked = groupBy(result.work?.lanes ?? [], homeLane);
   const waits = groupByLane(result.waiting);
   const halts = new Map(result.halts.flatMap((halt) => (halt.lane === undefined ? [] : [[halt.lane, halt] as const])));
 
   const changed = new Map<string, LaneCheckpoint>();
-  const isPaused = (name: string) => paused.get(name);
   for (const name of new Set([...Object.keys(lanes), ...paused.keys()])) {
-    if (!lanes[name]?.foreign && lanes[name]?.paused !== isPaused(name))
-      changed.set(name, { ...lanes[name], paused: isPaused(name) });
+    if (!lanes[name]?.foreign && lanes[name]?.paused !== paused.get(name))
+      changed.set(name, { ...lanes[name], paused: paused.get(name) });
   }
   for (const name of new Set([...tallied.keys(), ...waits.keys(), ...halts.keys()])) {
     const listed = tallied.get(name);
     if (!listed && untried.has(name)) continue;
-    const lane = { ...(listed ?? lanes[name]), paused: isPaused(name) };
-    const files = backlogs.get(name)?.flatMap((each) => each.files) ?? [];
+    const lane = { ...(listed ?? lanes[name]), paused: paused.get(name) };
+    const files = worked.get(name)?.flatMap((each) => each.files.filter((file) => left.has(file))) ?? [];
     const sinceMs = files.reduce((ms, file) => Math.min(ms, file.modifiedMs), nowMs);
     const backlog = files.length > 0 ? { files: files.length, sinceMs } : undefined;
     const next = files[0]?.name ?? (lane.held ? lane.next : undefined);

@@ -1,12 +1,11 @@
 /** Turns the keys that events name into files of lanes. */
-import type { StreamSettings } from "../config/stream.ts";
-import type { ListableInbox } from "../inbox/inbox.ts";
 import { hintedNames } from "../inbox/listing.ts";
 import { isIgnored } from "../inbox/names.ts";
 import { type OrderedName, orderedName } from "../inbox/order.ts";
 import { isMetadataFile } from "../inbox/qlik.ts";
 import { assignLanes } from "../inbox/tables.ts";
 import type { Lanes } from "../state/checkpoint.ts";
+import type { WakeContext } from "./options.ts";
 
 /** Puts each file in the lane that a run would, as far as the checkpoint can tell. */
 export function inLanes<File extends OrderedName>(files: readonly File[], lanes: Lanes): File[] {
@@ -15,16 +14,11 @@ export function inLanes<File extends OrderedName>(files: readonly File[], lanes:
 }
 
 /** Leaves out ignored names, and the files of other partitions. */
-export function hintedFiles(
-  { inbox, settings, hints }: { inbox: ListableInbox; settings: StreamSettings; hints: readonly string[] },
-  lanes: Lanes,
-): OrderedName[] {
+export function hintedFiles({ inbox, settings, hints }: WakeContext, lanes: Lanes): OrderedName[] {
   return hints.flatMap((key) => {
     const names = hintedNames(inbox, [key]).filter((name) => !isIgnored(name) || isMetadataFile(name));
-    const readings = inLanes(
-      names.map((name) => orderedName(name, settings.order)),
-      lanes,
-    );
+    const files = names.map((name) => orderedName(name, settings.order));
+    const readings = inLanes(files, lanes);
     // A key may be read in several ways, and one that falls in a known lane is the right one.
     const known = readings.filter(({ path }) => lanes[path.lane]);
     return (known.length > 0 ? known : readings).filter(({ path }) => !lanes[path.lane]?.foreign);

@@ -7,9 +7,7 @@ import { parsePath } from "../inbox/names.ts";
 import { compareInLane, type OrderedName, orderedName } from "../inbox/order.ts";
 import type { LaneCheckpoint, Lanes } from "../state/checkpoint.ts";
 import { inLanes } from "./hints.ts";
-import type { WakeOptions } from "./options.ts";
-
-export type ListingOptions = Pick<WakeOptions, "inbox" | "settings" | "clock">;
+import type { WakeContext } from "./options.ts";
 
 /** The keys that a wake-up lists for a lane. Undefined until the lane has a cursor or a floor. */
 export function recentRange({ file, floor }: LaneCheckpoint = {}, { order }: StreamSettings): KeyRange | undefined {
@@ -27,7 +25,7 @@ export const fromCursors = (lanes: Lanes, names: readonly string[]): Scope => ({
 
 /** Lists the `wanted` lanes and those of the `named` files, and any new lane that turns up among their keys. */
 export async function listLanes(
-  { inbox, settings, clock }: ListingOptions,
+  { inbox, settings, clock }: WakeContext,
   lanes: Lanes,
   wanted: { readonly lanes: Iterable<string>; readonly named: readonly OrderedName[] },
   longestSleepMs: number,

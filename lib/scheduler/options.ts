@@ -1,12 +1,11 @@
-import type { Target } from "../apply/target.ts";
+import type { Facts, Target } from "../apply/target.ts";
 import type { ListableInbox } from "../inbox/inbox.ts";
-import type { TidegateError } from "../model/errors.ts";
-import type { RunEvent } from "../model/events.ts";
+import type { Catalog } from "../model/row.ts";
 import type { RunOptions } from "../pipeline/options.ts";
 import type { Checkpoint, CheckpointStore } from "../state/checkpoint.ts";
 
-export interface WakeOptions<T extends Target = Target>
-  extends Pick<RunOptions<T>, "stream" | "settings" | "connect" | "clock" | "report" | "mend" | "bufferBytes"> {
+/** All that a wake-up needs while it leaves the database asleep. */
+export interface WakeContext extends Pick<RunOptions, "stream" | "settings" | "clock" | "report"> {
   /** With `parallel` above 1, the partition that is woken, from "1". Each of them hears of every file. */
   readonly partition?: string | undefined;
   readonly inbox: ListableInbox;
@@ -25,9 +24,11 @@ export interface WakeOptions<T extends Target = Target>
   readonly takeOverCommand?: string | undefined;
 }
 
-export interface WakeResult {
-  readonly checkpoint: Checkpoint;
-  /** The last event logged, unless the wake-up ended in a `failure`. */
-  readonly summary?: RunEvent;
-  readonly failure?: TidegateError;
+export type WakeOptions<T extends Target = Target> = WakeContext &
+  Pick<RunOptions<T>, "connect" | "mend" | "bufferBytes">;
+
+/** What a run has read from the target. */
+export interface Claimed {
+  readonly facts?: Facts | undefined;
+  readonly catalog: Catalog;
 }

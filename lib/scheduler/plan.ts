@@ -3,18 +3,16 @@ import { isWithin } from "../inbox/key-ranges.ts";
 import { EVERYTHING, LONGEST_SLEEP_MS, listSettled, settleMsOf } from "../inbox/listing.ts";
 import { compareInLane, type OrderedName, orderedName } from "../inbox/order.ts";
 import { isMetadataFile } from "../inbox/qlik.ts";
-import type { Checkpoint, LaneCheckpoint, Lanes } from "../state/checkpoint.ts";
+import { type Checkpoint, type LaneCheckpoint, type Lanes, ownHalt } from "../state/checkpoint.ts";
 import { hintedFiles, inLanes } from "./hints.ts";
 import { fromCursors, listLanes, recentRange } from "./listing.ts";
-import type { WakeOptions } from "./options.ts";
-import { backoffMs, isDue, isWaitInListing, ownHalt, TICK_MS } from "./schedule.ts";
+import type { WakeContext } from "./options.ts";
+import { backoffMs, isDue, isWaitInListing, TICK_MS } from "./schedule.ts";
 import { compareTallies, type Listed, tallyLanes, withWaits } from "./tallies.ts";
 
 const AUDIT_EVERY_MS = 3_600_000;
 /** Allows for the queue's clock being behind the function's. */
 const CLOCK_SKEW_MS = 10_000;
-
-type PlanOptions = Omit<WakeOptions, "connect" | "mend">;
 
 export interface Plan {
   /** The checkpoint, having noted this wake-up's deployment, requests and audit. */
@@ -29,7 +27,7 @@ export interface Plan {
   readonly prompted: boolean;
 }
 
-export async function planWake(options: PlanOptions, before: Checkpoint, runRequests: number): Promise<Plan> {
+export async function planWake(options: WakeContext, before: Checkpoint, runRequests: number): Promise<Plan> {
   const { settings, clock, deployment, hintedMs = Number.POSITIVE_INFINITY } = options;
   const nowMs = clock.now();
   const requested = runRequests !== before.servedRequests;
@@ -81,20 +79,18 @@ export async function planWake(options: PlanOptions, before: Checkpoint, runRequ
 }
 
 /** A halted lane is tried at once when a person has acted, or a file comes that is not simply behind the halt. */
-function withRetries(lanes: Lanes, hinted: readonly OrderedName[], all: boolean, { settings, clock }: PlanOptions) {
+function withRetries(lanes: Lanes, hinted: readonly OrderedName[], all: boolean, { settings, clock }: WakeContext) {
   const mayClear = (file: OrderedName) => {
-    const halted = lanes[file.path.lane]?.halt?.file;
-    return halted && (isMetadataFile(file.name) || compareInLane(file, orderedName(halted, settings.order)) <= 0);
+    const at = lanes[file.path.lane]?.halt?.file;
+    return at && (isMetadataFile(file.name) || compareInLane(file, orderedName(at, settings.order)) <= 0);
   };
-  const dueBy = (ms: number) =>
-    Object.keys(lanes).filter((name) => lanes[name]?.halt && isDue(lanes[name].retryMs, ms));
+  const halted = Object.entries(lanes).filter(([, { halt }]) => halt);
+  const dueBy = (ms: number) => halted.flatMap(([name, { retryMs }]) => (isDue(retryMs, ms) ? name : []));
   // A try takes an audit, so the lanes that will soon be due share it.
   const soon = dueBy(clock.now()).length > 0 ? dueBy(clock.now() + backoffMs(0)) : [];
-  const names = all ? Object.keys(lanes) : [...soon, ...hinted.filter(mayClear).map(({ path }) => path.lane)];
-  const retried = names.flatMap((name) =>
-    lanes[name]?.halt ? [[name, { ...lanes[name], retryMs: clock.now() }]] : [],
-  );
-  return retried.length === 0 ? lanes : ({ ...lanes, ...Object.fromEntries(retried) } as Lanes);
+  const names = new Set([...soon, ...hinted.filter(mayClear).map(({ path }) => path.lane)]);
+  const retried = halted.filter(([name]) => all || names.has(name));
+  return { ...lanes, ...Object.fromEntries(retried.map(([name, lane]) => [name, { ...lane, retryMs: clock.now() }])) };
 }
 
 const dueLanes = (lanes: Lanes, nowMs: number): LaneCheckpoint[] =>
@@ -106,17 +102,17 @@ const dueLanes = (lanes: Lanes, nowMs: number): LaneCheckpoint[] =>
 const hasTimedRun = ({ retryMs, waits = [] }: LaneCheckpoint, nowMs: number): boolean =>
   isDue(retryMs, nowMs) || waits.some((wait) => !isWaitInListing(wait) && isDue(wait.untilMs, nowMs));
 
-function isOutside({ name, path }: OrderedName, lanes: Lanes, { settings }: PlanOptions): boolean {
+function isOutside({ name, path }: OrderedName, lanes: Lanes, { settings }: WakeContext): boolean {
   const range = recentRange(lanes[path.lane], settings);
   return range !== undefined && !isWithin(range, name);
 }
 
-function laneOfHalt(checkpoint: Checkpoint, { settings }: PlanOptions): string | undefined {
+function laneOfHalt(checkpoint: Checkpoint, { settings }: WakeContext): string | undefined {
   const file = ownHalt(checkpoint)?.file;
   return file === undefined ? undefined : inLanes([orderedName(file, settings.order)], checkpoint.lanes)[0]?.path.lane;
 }
 
-async function list(options: PlanOptions, checkpoint: Checkpoint, named: readonly OrderedName[], isAudit: boolean) {
+async function list(options: WakeContext, checkpoint: Checkpoint, named: readonly OrderedName[], isAudit: boolean) {
   const { inbox, settings, clock, hints, hintedMs, deadlineMs } = options;
   const { lanes } = checkpoint;
   if (!isAudit && hints.length > 0 && named.length === 0) return undefined;
@@ -141,7 +137,7 @@ async function list(options: PlanOptions, checkpoint: Checkpoint, named: readonl
 }
 
 /** A tick lists one lane, each in turn, so that a small stream does not need the audit to find a lost event's file. */
-function laneInTurn(checkpoint: Checkpoint, options: PlanOptions): string[] {
+function laneInTurn(checkpoint: Checkpoint, options: WakeContext): string[] {
   const listable = Object.entries(checkpoint.lanes).filter(([, { file, floor, next }]) => file ?? floor ?? next);
   const names = listable.map(([name]) => name).sort();
   const halted = laneOfHalt(checkpoint, options);

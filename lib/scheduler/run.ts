@@ -13,11 +13,11 @@ import { laneFacts, setLaneFacts } from "../state/lane-facts.ts";
 import { readStream } from "../state/stream-checkpoint.ts";
 import { conclude } from "./conclusion.ts";
 import { keepsCrashing, neverFinishes, targetBehind } from "./halts.ts";
-import type { WakeOptions } from "./options.ts";
+import type { Claimed, WakeOptions } from "./options.ts";
 import type { Plan } from "./plan.ts";
 import { failureAfter, isDue } from "./schedule.ts";
 import { withCursors } from "./tallies.ts";
-import { type Claimed, WorkFinder } from "./work.ts";
+import { WorkFinder } from "./work.ts";
 
 const SAVE_EVERY_MS = 1000;
 const MOST_CRASHES = 3;
@@ -63,6 +63,10 @@ export class ConnectedWake<T extends Target> {
   async run(): Promise<RunEvent> {
     // A run that dies can say nothing, so it is counted before it starts.
     await this.save();
+    const { clock, deadlineMs } = this.options;
+    const startOf = ({ ms, share }: typeof SOFT_MARGIN) =>
+      deadlineMs - Math.min(ms, (deadlineMs - clock.now()) * share);
+    const [softMs, hardMs] = [startOf(SOFT_MARGIN), startOf(HARD_MARGIN)];
     try {
       const result = await new Run({
         ...this.options,
@@ -70,11 +74,11 @@ export class ConnectedWake<T extends Target> {
         connect: () => this.connect(),
         report: (event) => this.report(event),
         findWork: (history) => this.findWork(history),
-        shouldStop: this.isWithin(SOFT_MARGIN),
-        mustStop: this.isWithin(HARD_MARGIN),
-        splitAtMs: this.startOf(SPLIT_MARGIN),
+        shouldStop: () => clock.now() >= softMs,
+        mustStop: () => clock.now() >= hardMs,
+        splitAtMs: startOf(SPLIT_MARGIN),
         onClaim: (token, claimed) => this.onClaim(token, claimed),
-        onCommit: (token, { lagMs }) => this.advance(token, { lagMs, committedMs: this.options.clock.now() }),
+        onCommit: (token, { lagMs }) => this.advance(token, { lagMs, committedMs: clock.now() }),
       })
         .toEnd()
         .finally(() => this.saving);
@@ -84,16 +88,6 @@ export class ConnectedWake<T extends Target> {
       if (error instanceof TidegateError) this.checkpoint = { ...this.checkpoint, attempts: 0 };
       throw error;
     }
-  }
-
-  private isWithin(margin: { ms: number; share: number }): () => boolean {
-    const stopMs = this.startOf(margin);
-    return () => this.options.clock.now() >= stopMs;
-  }
-
-  private startOf(margin: { ms: number; share: number }): number {
-    const { clock, deadlineMs } = this.options;
-    return deadlineMs - Math.min(margin.ms, (deadlineMs - clock.now()) * margin.share);
   }
 
   /** An audit also checks the fences of an earlier `parallel`, whose lost commits no runner would miss. */

@@ -54,9 +54,9 @@ export function tallyLanes({ listing, isAudit, held }: Listed, settings: StreamS
   // Only the target knows whether a reload has lifted the floor from a load file.
   const counts = (file: ListedFile) =>
     (isLoad(file) || !early(file.path)) && !held.has(file.name) && (file.size > 0 || settings.order === "sequence");
-  const recentIn = (lane: LaneCheckpoint | undefined) => {
-    const range = recentRange(lane, settings);
-    return ({ name }: ListedFile) => range === undefined || isWithin(range, name);
+  const recentAmong = (files: ListedFile[], lane: LaneCheckpoint | undefined) => {
+    const range = files.length > 0 && recentRange(lane, settings);
+    return range ? files.filter(({ name }) => isWithin(range, name)) : files;
   };
 
   const listed = byLane(inLanes(listing.files, now));
@@ -66,15 +66,15 @@ export function tallyLanes({ listing, isAudit, held }: Listed, settings: StreamS
     if (lane.foreign) continue;
     const firstRead = files.findIndex((each) => !early(each.path));
     const floor = lane.file ? undefined : files[(firstRead < 0 ? files.length : firstRead) - 1]?.name;
-    const [wasRecent, isRecent] = [recentIn(before[name]), recentIn({ ...lane, floor })];
     const counted = files.filter(counts);
-    const older = counted.filter((file) => !isRecent(file) && (isAudit || wasRecent(file)));
+    const recent = new Set(recentAmong(counted, { ...lane, floor }));
+    const older = counted.filter((file) => !recent.has(file));
     const waiting = files.filter((file) => held.has(file.name));
     lanes.set(name, {
       ...lane,
       floor,
-      recent: tally(counted.filter(isRecent)),
-      older: tally(older, isAudit ? undefined : before[name]?.older),
+      recent: tally(recent),
+      older: isAudit ? tally(older) : tally(recentAmong(older, before[name]), before[name]?.older),
       held: waiting.length || undefined,
       next: lane.backlog ? lane.next : waiting[0]?.name,
     });
@@ -94,7 +94,7 @@ export function compareTallies(seen: Lanes, found: ReadonlyMap<string, LaneCheck
 }
 
 /** The hash is a sum, so that files can be added to it in any order and at any time. */
-function tally(files: readonly ListedFile[], earlier?: Tally): Tally | undefined {
+function tally(files: Iterable<ListedFile>, earlier?: Tally): Tally | undefined {
   let { count, hash } = parseTally(earlier);
   for (const { name, version } of files) {
     const digest = createHash("sha256").update(`${name}\0${version}`).digest();

@@ -1,6 +1,5 @@
 /** Events come in any order or not at all, so a lane is never applied without listing those that it keeps its order with. */
 import { tiesOf } from "../apply/tables/ties.ts";
-import type { Facts } from "../apply/target.ts";
 import type { History } from "../inbox/inbox.ts";
 import { isLoad } from "../inbox/loads.ts";
 import { reachedBy } from "../inbox/order.ts";
@@ -8,18 +7,12 @@ import { assignLanes, inTableFolder, tablesOf } from "../inbox/tables.ts";
 import { existingTargets } from "../mapping/names.ts";
 import { qualifiedName } from "../model/change.ts";
 import { unlessHalt } from "../model/errors.ts";
-import type { Catalog } from "../model/row.ts";
 import { tiedLanes } from "../pipeline/partitions/graph.ts";
 import { laneFacts } from "../state/lane-facts.ts";
-import type { ListingOptions } from "./listing.ts";
-
-interface KnownTargets extends Pick<History, "cursors" | "tables"> {
-  readonly facts?: Facts | undefined;
-  readonly catalog: Catalog;
-}
+import type { Claimed, WakeContext } from "./options.ts";
 
 /** These lanes and all that are tied to them. Undefined if that could be any lane, even one that nobody has seen yet. */
-export function withTiedLanes(wanted: ReadonlySet<string>, known: KnownTargets, options: ListingOptions) {
+export function withTiedLanes(wanted: ReadonlySet<string>, known: History & Claimed, options: WakeContext) {
   // The run reports any halt, from a whole listing.
   const feeds = unlessHalt(() => tablesByLane(wanted, known, options));
   if (!feeds || [...wanted].some((lane) => feeds.get(lane) === undefined)) return undefined;
@@ -38,13 +31,9 @@ export function withTiedLanes(wanted: ReadonlySet<string>, known: KnownTargets, 
 }
 
 /** The target tables of each lane that has begun, as stored or as its path names them. Undefined where neither tells. */
-function tablesByLane(wanted: ReadonlySet<string>, known: KnownTargets, { inbox, settings }: ListingOptions) {
+function tablesByLane(wanted: ReadonlySet<string>, known: History & Claimed, { inbox, settings }: WakeContext) {
   const files = assignLanes([...reachedBy(known.cursors, settings.order).values()], known.cursors);
-  const tables = tablesOf(
-    files.map(({ path }) => path),
-    inbox.prefix,
-    known.tables,
-  );
+  const tables = tablesOf(files, inbox.prefix, known.tables);
   const changing = new Set(files.flatMap((file) => (isLoad(file) ? [] : tables.folderOf(file.path).join("/"))));
   const feeds: Map<string, readonly string[] | undefined> = laneFacts("tables", known.facts);
   for (const { path } of files) {

@@ -2,18 +2,23 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Target } from "../apply/target.ts";
 import { describeHalt, TidegateError } from "../model/errors.ts";
-import type { RunEvent, RunOutcome } from "../model/events.ts";
+import type { RunEvent } from "../model/events.ts";
 import { NO_SUMS } from "../pipeline/summary.ts";
 import { type Checkpoint, FIRST_CHECKPOINT, type StreamRecord } from "../state/checkpoint.ts";
 import { haltsOf } from "../state/stream-checkpoint.ts";
 import { hintedFiles } from "./hints.ts";
-import type { WakeOptions, WakeResult } from "./options.ts";
+import type { WakeContext, WakeOptions } from "./options.ts";
 import { type Plan, planWake } from "./plan.ts";
 import { ConnectedWake } from "./run.ts";
 import { failureAfter, groupByLane, isWaitInListing, withDatedWaits, withLanes } from "./schedule.ts";
 import { tallyLanes } from "./tallies.ts";
 
-export type { WakeOptions, WakeResult };
+interface WakeResult {
+  readonly checkpoint: Checkpoint;
+  /** The last event logged, unless the wake-up ended in a `failure`. */
+  readonly summary?: RunEvent;
+  readonly failure?: TidegateError;
+}
 
 /**
  * A halt is returned. So is a fault that outlasted its retries, once the checkpoint has it and has made the next wake-up a run.
@@ -59,8 +64,7 @@ export async function wake<T extends Target>(options: WakeOptions<T>): Promise<W
 }
 
 /** The first wake-up under a new `parallel` has every partition run, to learn which lanes it has. */
-async function readRecord<T extends Target>(options: WakeOptions<T>): Promise<StreamRecord> {
-  const { stream, partition, settings, checkpoints } = options;
+async function readRecord({ stream, partition, settings, checkpoints }: WakeContext): Promise<StreamRecord> {
   const record = await checkpoints.read(stream, partition);
   const parallel = partition === undefined ? 1 : settings.parallel;
   if ((record.parallel ?? 1) === parallel) return record;
@@ -69,13 +73,13 @@ async function readRecord<T extends Target>(options: WakeOptions<T>): Promise<St
 }
 
 /** Only notes that files wait. Resuming requests an audit, which finds them. */
-function whilePaused<T extends Target>(options: WakeOptions<T>, before: Checkpoint): Checkpoint {
+function whilePaused(options: WakeContext, before: Checkpoint): Checkpoint {
   if (before.backlogSinceMs !== undefined || hintedFiles(options, before.lanes).length === 0) return before;
   return { ...before, backlogSinceMs: options.hintedMs ?? options.clock.now() };
 }
 
 /** Nothing has changed but the gaps and stragglers. A tick says again what the last run said. */
-function withoutRun<T extends Target>(options: WakeOptions<T>, { checkpoint: before, listed }: Plan): Checkpoint {
+function withoutRun(options: WakeContext, { checkpoint: before, listed }: Plan): Checkpoint {
   const { settings, clock, hints, report } = options;
   const waits = groupByLane(listed?.waiting ?? []);
   const lanes = [...(listed ? tallyLanes(listed, settings, before.lanes) : [])].map(([name, lane]) => {
@@ -92,8 +96,7 @@ function withoutRun<T extends Target>(options: WakeOptions<T>, { checkpoint: bef
 function summaryOf(checkpoint: Checkpoint, paused: boolean): RunEvent {
   const { token, lanes, halt, waiting, backlogFiles, heldFiles } = checkpoint;
   const cursors = Object.values(lanes).flatMap(({ file, line = 0 }) => (file ? [{ file, line }] : []));
-  const stopped: RunOutcome | undefined =
-    paused || checkpoint.outcome === "paused" ? "paused" : halt ? "halted" : undefined;
+  const stopped = paused || checkpoint.outcome === "paused" ? "paused" : halt ? "halted" : undefined;
   return {
     event: "run",
     outcome: stopped ?? (waiting.length > 0 ? "waiting" : "idle"),

@@ -1,24 +1,16 @@
 /** Finds a run's work, listing no more than it must. */
-import type { Facts } from "../apply/target.ts";
 import type { History, Work } from "../inbox/inbox.ts";
 import { EVERYTHING, type Listing, LONGEST_SLEEP_MS, listSettled } from "../inbox/listing.ts";
 import { reachedBy } from "../inbox/order.ts";
 import { assignLanes } from "../inbox/tables.ts";
 import { findWaits } from "../inbox/waits.ts";
 import { planWork, scopeOf } from "../inbox/work.ts";
-import type { Catalog } from "../model/row.ts";
-import type { Lanes } from "../state/checkpoint.ts";
-import { fromCursors, type ListingOptions, listLanes } from "./listing.ts";
-import type { WakeOptions } from "./options.ts";
+import type { LaneCheckpoint } from "../state/checkpoint.ts";
+import { fromCursors, listLanes } from "./listing.ts";
+import type { Claimed, WakeContext } from "./options.ts";
 import type { Plan } from "./plan.ts";
 import type { Listed } from "./tallies.ts";
 import { withTiedLanes } from "./tied-lanes.ts";
-
-/** What a run has read from the target. */
-export interface Claimed {
-  readonly facts?: Facts | undefined;
-  readonly catalog: Catalog;
-}
 
 /** A reload stays with the stream, but needs no more listing once its table has a cursor. */
 const mayPointIntoHistory = ({ directives, cursors }: History): boolean =>
@@ -35,7 +27,7 @@ export class WorkFinder {
   isFresh = true;
 
   constructor(
-    private readonly options: ListingOptions & Pick<WakeOptions, "report">,
+    private readonly options: WakeContext,
     private readonly plan: Plan,
     private readonly startedMs: number,
   ) {
@@ -67,19 +59,16 @@ export class WorkFinder {
       if (listed.isAudit || (covers && plan.run !== "audit")) return listed.listing;
     }
 
-    const lanes: Record<string, Lanes[string]> = { ...(!intoHistory && plan.checkpoint.lanes) };
+    const lanes: Record<string, LaneCheckpoint> = { ...(!intoHistory && plan.checkpoint.lanes) };
     for (const [lane, { file }] of history.cursors) lanes[lane] = { file };
-    const { names } = scopeOf(
-      history,
-      plan.named.map(({ name }) => name),
-    );
+    const named = plan.named.map(({ name }) => name);
     const sleepMs = listed ? -1 : LONGEST_SLEEP_MS;
     const isListable = (name: string) => lanes[name]?.file ?? lanes[name]?.next;
     const some =
       wanted && [...wanted].every(isListable)
         ? await listLanes(options, lanes, { lanes: wanted, named: plan.named }, sleepMs)
         : undefined;
-    const scope = () => (plan.run === "audit" ? EVERYTHING : fromCursors(lanes, names));
+    const scope = () => (plan.run === "audit" ? EVERYTHING : fromCursors(lanes, scopeOf(history, named).names));
     // A new lane that turned up among the others' keys may have been seen only in part.
     const listing =
       some && some.lanes?.size === wanted?.size ? some : await listSettled(inbox, settings, scope(), clock, sleepMs);

@@ -4,8 +4,6 @@ import type { HaltDetails } from "../model/errors.ts";
 import type { RunOutcome, Waiting } from "../model/events.ts";
 import type { Fence } from "../model/token.ts";
 
-export const CHECKPOINT_VERSION = 1;
-
 /** How many files, and a hash of their names and versions: `count:hash`. */
 export type Tally = string;
 
@@ -99,6 +97,9 @@ export const FIRST_CHECKPOINT: Checkpoint = {
   stops: 0,
   servedRequests: 0,
 };
+
+/** The halt that stops the whole partition, rather than one lane. */
+export const ownHalt = ({ halt }: Checkpoint): HaltDetails | undefined => (halt?.lane === undefined ? halt : undefined);
 
 export interface StreamRecord {
   readonly checkpoint: Checkpoint | undefined;

@@ -5,7 +5,6 @@ import { DynamoDBDocumentClient, GetCommand, UpdateCommand } from "@aws-sdk/lib-
 import { awsFault, REQUEST_TIMEOUTS } from "../model/aws.ts";
 import { Unavailable } from "../model/errors.ts";
 import {
-  CHECKPOINT_VERSION,
   type Checkpoint,
   type CheckpointStore,
   FIRST_CHECKPOINT,
@@ -13,6 +12,7 @@ import {
   type StreamRecord,
 } from "./checkpoint.ts";
 
+const CHECKPOINT_VERSION = 1;
 /** Every write is billed by the item's size, so beyond this the lanes are stored as gzipped JSON. */
 const PLAIN_LANES_BYTES = 2 * 1024;
 /** Beyond this they move to a snapshot, and the item keeps only those that have changed since. */
@@ -31,10 +31,6 @@ interface SnapshotName {
   /** Two sets of items take turns, so that the one in use is not overwritten. */
   readonly slot: number;
   readonly parts: number;
-}
-
-interface Snapshot extends SnapshotName {
-  readonly lanes: Lanes;
 }
 
 interface Item extends Partial<Omit<StreamRecord, "checkpoint">> {
@@ -59,7 +55,7 @@ export const createDynamoClient = (config: DynamoDBClientConfig = {}): DynamoDBC
 export class DynamoCheckpoints implements CheckpointStore {
   readonly #client: DynamoDBDocumentClient;
   /** The last read or written under each key. A snapshot never changes, so a warm function reads it once. */
-  readonly #snapshots = new Map<string, Snapshot>();
+  readonly #snapshots = new Map<string, { name: SnapshotName; lanes: Lanes }>();
 
   constructor(
     client: DynamoDBClient,
@@ -86,17 +82,9 @@ export class DynamoCheckpoints implements CheckpointStore {
     const { epoch, commit, partition } = checkpoint.token;
     const key = keyOf(stream, partition);
     const lanes = await this.#storeLanes(key, checkpoint.lanes);
-    await this.#update(
-      key,
-      `#checkpoint = :checkpoint, ${FIRST_PAUSED}`,
-      {
-        ":checkpoint": { ...checkpoint, token: { epoch, commit, partition }, ...lanes },
-        ":paused": paused,
-        ":epoch": epoch,
-        ":commit": commit,
-      },
-      `${NOT_NEWER} AND ${NOT_AHEAD}`,
-    );
+    const stored = { ...checkpoint, token: { epoch, commit, partition }, ...lanes };
+    const values = { ":checkpoint": stored, ":paused": paused, ":epoch": epoch, ":commit": commit };
+    await this.#update(key, `#checkpoint = :checkpoint, ${FIRST_PAUSED}`, values, `${NOT_NEWER} AND ${NOT_AHEAD}`);
   }
 
   setParallel(stream: string, parallel: number, paused: boolean): Promise<void> {
@@ -114,14 +102,14 @@ export class DynamoCheckpoints implements CheckpointStore {
 
   async #readSnapshot(key: string, name: SnapshotName | undefined): Promise<Lanes | undefined> {
     const known = this.#snapshots.get(key);
-    if (name && known?.id === name.id) return known.lanes;
+    if (name && known?.name.id === name.id) return known.lanes;
     this.#snapshots.delete(key);
     if (!name) return {};
     const keys = Array.from({ length: name.parts }, (_, part) => partKey(key, name.slot, part));
     const parts = await Promise.all(keys.map((each) => this.#get(each)));
     if (parts.some(({ id }) => id !== name.id)) return undefined;
     const lanes = unpack(Buffer.concat(parts.flatMap(({ bytes }) => bytes ?? [])));
-    this.#snapshots.set(key, { ...name, lanes });
+    this.#snapshots.set(key, { name, lanes });
     return lanes;
   }
 
@@ -130,17 +118,17 @@ export class DynamoCheckpoints implements CheckpointStore {
     const last = this.#snapshots.get(key);
     const changed = pack(changesSince(last?.lanes ?? {}, lanes));
     if (!(changed instanceof Uint8Array) || changed.length <= PACKED_LANES_BYTES) {
-      return { lanes: changed, snapshot: last && { id: last.id, slot: last.slot, parts: last.parts } };
+      return { lanes: changed, snapshot: last?.name };
     }
     const bytes = gzipSync(JSON.stringify(lanes));
     const parts = Math.ceil(bytes.length / SNAPSHOT_PART_BYTES);
-    const snapshot = { id: randomUUID(), slot: 1 - (last?.slot ?? 1), parts };
+    const snapshot = { id: randomUUID(), slot: 1 - (last?.name.slot ?? 1), parts };
     for (let part = 0; part < parts; part++) {
       const slice = bytes.subarray(part * SNAPSHOT_PART_BYTES, (part + 1) * SNAPSHOT_PART_BYTES);
       const values = { ":id": snapshot.id, ":bytes": slice };
       await this.#update(partKey(key, snapshot.slot, part), "#id = :id, #bytes = :bytes", values);
     }
-    this.#snapshots.set(key, { ...snapshot, lanes });
+    this.#snapshots.set(key, { name: snapshot, lanes });
     return { lanes: {}, snapshot };
   }
 

@@ -1,7 +1,7 @@
 /** A stream's checkpoint over all its partitions. */
 import type { HaltDetails } from "../model/errors.ts";
 import { type Fence, isAhead } from "../model/token.ts";
-import { type Checkpoint, type CheckpointStore, FIRST_CHECKPOINT, type StreamRecord } from "./checkpoint.ts";
+import { type Checkpoint, type CheckpointStore, FIRST_CHECKPOINT, ownHalt, type StreamRecord } from "./checkpoint.ts";
 
 export interface StreamCheckpoint extends StreamRecord {
   /** Those of its partitions and its lanes. */
@@ -28,10 +28,10 @@ export async function readStream(store: CheckpointStore, stream: string): Promis
   };
 }
 
-export const haltsOf = ({ halt, lanes }: Checkpoint): HaltDetails[] => [
-  ...(halt && halt.lane === undefined ? [halt] : []),
-  ...Object.values(lanes).flatMap((lane) => lane.halt ?? []),
-];
+export const haltsOf = (checkpoint: Checkpoint): HaltDetails[] =>
+  [ownHalt(checkpoint), ...Object.values(checkpoint.lanes).map(({ halt }) => halt)].filter(
+    (halt) => halt !== undefined,
+  );
 
 /** A fence at which the target is behind its checkpoint. Read the checkpoint first, and only a restore can cause that. */
 export function findRestore(

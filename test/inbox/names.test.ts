@@ -9,7 +9,8 @@ import { tablesOf } from "../../lib/inbox/tables.ts";
 import { qualifiedName } from "../../lib/model/change.ts";
 
 const tableOf = (name, neighbours = []) => {
-  const table = tablesOf([name, ...neighbours].map(parsePath), "").tableOf(parsePath(name));
+  const files = [name, ...neighbours].map((each) => ({ path: parsePath(each) }));
+  const table = tablesOf(files, "").tableOf(parsePath(name));
   return table && qualifiedName(table);
 };
 const sorted = (names) =>

@@ -66,7 +66,7 @@ export function remediesFor(halt: HaltDetails & { readonly of?: string | undefin
   if (code === "target-behind") return suggest("go on from where the target stands", "rewind");
 
   const parsed = file === undefined ? undefined : parsePath(file);
-  const source = parsed && inTableFolder(parsed) ? tablesOf([parsed], "").tableOf(parsed) : undefined;
+  const source = parsed && inTableFolder(parsed) ? tablesOf([{ path: parsed }], "").tableOf(parsed) : undefined;
   const reload = (when: string) =>
     source
       ? suggest(`empty the table and apply its new load, ${when}`, "reload", halt.of ?? qualifiedName(source), root)

@@ -43,11 +43,7 @@ export function findTableFiles(typed: string, stream: StreamFiles): TableFiles {
   const mixed = places.find(({ path }) => holdsEveryTable(path.title));
   if (mixed) throw sharesLane(typed, mixed, "which holds every table's changes");
 
-  const tables = tablesOf(
-    places.map(({ path }) => path),
-    prefix,
-    knownTables(settings, catalog, new TableHistory({})),
-  );
+  const tables = tablesOf(places, prefix, knownTables(settings, catalog, new TableHistory({})));
   const folderOf = ({ path }: OrderedName) => [...tables.folderOf(path), ""].join("/");
   const byFolder = new Map(places.filter(({ path }) => inTableFolder(path)).map((one) => [folderOf(one), one]));
   const all = [...byFolder].flatMap(([folder, { path }]) => {

@@ -32,20 +32,17 @@ export function reassignment(facts: Facts | undefined, wanted: Wanted): Reassign
   const isNewCount = parallelOf(facts) !== parallel;
   const stored = laneFacts("owner", facts);
   const owners = chooseOwners(tiedLanes(lanes, wanted.ties), isNewCount ? new Map() : stored, wanted);
-  const moved = [...lanes.keys()].filter((lane) => owners.get(lane) !== stored.get(lane));
+  const moved = [...lanes.keys()]
+    .map((lane) => [lane, owners.get(lane)] as const)
+    .filter(([lane, owner]) => owner !== stored.get(lane));
   if (!isNewCount && grown.length + moved.length === 0) return undefined;
   return {
     facts: {
       ...(isNewCount && { [PARALLEL]: parallel > 1 ? parallel : undefined }),
       ...setLaneFacts("tables", grown),
-      ...setLaneFacts(
-        "owner",
-        moved.map((lane) => [lane, owners.get(lane)]),
-      ),
+      ...setLaneFacts("owner", moved),
     },
-    fences: isNewCount
-      ? "all"
-      : [...new Set(moved.flatMap((lane) => fencesToMove(stored.get(lane), owners.get(lane))))],
+    fences: isNewCount ? "all" : [...new Set(moved.flatMap(([lane, owner]) => fencesToMove(stored.get(lane), owner)))],
   };
 }
 
@@ -59,7 +56,7 @@ const fencesToMove = (from: string | undefined, to: string | undefined): string[
 function chooseOwners(
   groups: readonly (readonly string[])[],
   stored: ReadonlyMap<string, string>,
-  { parallel, partition }: Pick<Wanted, "parallel" | "partition">,
+  { parallel, partition }: Wanted,
 ): Map<string, string> {
   if (parallel === 1) return new Map();
   const owners = new Map(stored);
