@@ -7,7 +7,7 @@ import { createRule } from "../lib/commit/rules/index.ts";
 import { parseStream } from "../lib/config/index.ts";
 import { connectTarget } from "../lib/engines/connect.ts";
 import { STREAMS_FILE } from "../lib/lambda/environment.ts";
-import { createMapper } from "../lib/mapping/index.ts";
+import { Mapper } from "../lib/mapping/mapper.ts";
 import { systemClock } from "../lib/model/clock.ts";
 import { root } from "../scripts/bundles.ts";
 import { offlineEnv } from "../test/support/servers/variables.ts";
@@ -52,7 +52,7 @@ export async function expressionShare(url: string, scratch: string, size: number
   const { durationMs } = (await tidegate(folder, url, { flags: ["--config", config] })).summary;
 
   const settings = parseStream(JSON.parse(readFileSync(config, "utf8")).streams["daily-orders"]);
-  const mapper = createMapper(settings, catalog, () => undefined);
+  const mapper = new Mapper(settings, catalog, () => undefined);
   const layout = { table: { schema: undefined, name: "orders" }, columns: names.map((name) => ({ name })) };
   const absent = { oldLayout: undefined, oldCells: undefined, tx: undefined, time: undefined, record: "" };
   const rows = records.flatMap(

@@ -2,7 +2,6 @@
 
 import type { Driver } from "../apply/dialect.ts";
 import type { DdlDialect } from "../schema/dialect.ts";
-import type { AlterDialect } from "../schema/follow/dialect.ts";
 import type { ServerAddress } from "./common/login.ts";
 import type { ScriptStatement } from "./common/script.ts";
 import type { BootstrapPart } from "./parts/bootstrap.ts";
@@ -17,7 +16,6 @@ export interface EngineParts {
   driver(): Promise<{ connect(address: string | ServerAddress): Promise<Driver> }>;
   script(): Promise<{ splitScript(script: string): ScriptStatement[] }>;
   ddl(): Promise<DdlDialect>;
-  alter(): Promise<AlterDialect>;
   bootstrap(): Promise<BootstrapPart>;
   check(): Promise<CheckPart>;
   reload(): Promise<ReloadPart>;

@@ -3,6 +3,7 @@
 import type { TableSettings, ValueSettings } from "../config/mapping.ts";
 import { type KnownTables, TableMatch } from "../inbox/inbox.ts";
 import { JsonText, type Layout, qualifiedName, type TableName } from "../model/change.ts";
+import { memoize } from "../model/collections.ts";
 import { Halt, unlessHalt } from "../model/errors.ts";
 import type { Catalog, Column, Table } from "../model/row.ts";
 import { formatBytes } from "../values/bytes.ts";
@@ -27,13 +28,6 @@ import { setColumns, sourceMarks, type TargetSettings } from "./settings.ts";
 import { type RoutedSource, type Source, Sources } from "./sources.ts";
 
 export type { Route };
-
-export interface Router {
-  /** One for each target, and none if the stream skips the table. */
-  routes(layout: Layout, source?: Source): Route[];
-  /** Another source table that is known to share this one's target. */
-  mergedWith(source: TableName, table: Table): TableName | undefined;
-}
 
 function keyIndexes(names: readonly string[], table: Table, settings: TableSettings): number[] {
   return names.map((name) => {
@@ -73,8 +67,8 @@ function keyOf(layout: Layout, table: Table, settings: TableSettings): readonly 
 
 type Located = RoutedSource & { readonly settings: TargetSettings };
 
-export class CatalogRouter implements Router {
-  private readonly sources: Sources;
+export class CatalogRouter {
+  readonly sources: Sources;
 
   /** `earlier` are the source tables that earlier runs applied. */
   constructor(
@@ -91,6 +85,7 @@ export class CatalogRouter implements Router {
     }
   }
 
+  /** One for each target, and none if the stream skips the table. */
   routes(layout: Layout, source: Source = { table: layout.table }): Route[] {
     const routes = this.locate(source).map((named) => this.routeTo(named, layout));
     const names = routes.map(({ table }) => qualifiedName(table));
@@ -98,11 +93,6 @@ export class CatalogRouter implements Router {
     if (table === undefined) return routes;
     const cause = `table "${fullName(layout.table)}" would be written to ${table} twice`;
     throw new Halt({ code: "mapping", cause, remedy: 'Give each of its "alsoTo" another "target".', table });
-  }
-
-  /** To its first target. */
-  route(layout: Layout): Route | undefined {
-    return this.routes(layout)[0];
   }
 
   private routeTo(named: Located, layout: Layout): Route {
@@ -114,10 +104,6 @@ export class CatalogRouter implements Router {
     this.sources.add(routed);
     const { settings } = named;
     return { settings, table: this.catalog.withKey(table, keyOf(layout, table, settings)) };
-  }
-
-  mergedWith(table: TableName, target: Table): TableName | undefined {
-    return this.sources.mergedWith({ table }, target);
   }
 
   /** Where a source table goes, whether or not the target has that table. */
@@ -193,19 +179,9 @@ function madeUpRoute(layout: Layout, settings: TargetSettings): Route {
 
 /** How expressions read a layout's cells when there is no target to give them types. */
 export function untypedFields(settings: TargetSettings, values: ValueSettings): (layout: Layout) => Binding {
-  const known = new WeakMap<Layout, Binding>();
   const context = { engine: undefined, values, inStream: () => true };
-  return (layout) => {
-    const binding = known.get(layout) ?? new Binding(layout, madeUpRoute(layout, settings), context);
-    known.set(layout, binding);
-    return binding;
-  };
+  return memoize((layout) => new Binding(layout, madeUpRoute(layout, settings), context));
 }
 
-export const madeUpRouter = (stream: MappingSettings): Router => ({
-  mergedWith: () => undefined,
-  routes: (layout) =>
-    settingsOfTargets(layout.table, stream, "public").flatMap((settings) =>
-      settings.skip ? [] : madeUpRoute(layout, settings),
-    ),
-});
+export const madeUpRoutes = (layout: Layout, stream: MappingSettings): Route[] =>
+  settingsOfTargets(layout.table, stream, "public").flatMap((each) => (each.skip ? [] : madeUpRoute(layout, each)));

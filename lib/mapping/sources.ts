@@ -50,7 +50,8 @@ export class Sources {
   }
 
   /** Another source table that is known to share this one's target. */
-  mergedWith(source: Source, target: TableName): TableName | undefined {
+  mergedWith(table: TableName, target: TableName): TableName | undefined {
+    const source = { table };
     return this.of(target).find((other) => !sameName(source, other) || !sameDatabase(source, other))?.table;
   }
 

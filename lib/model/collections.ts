@@ -7,3 +7,16 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   }
   return groups;
 }
+
+/** Calls `make` once for each object, and keeps the result for as long as that object lives. */
+export function memoize<Key extends object, Result extends object>(make: (key: Key) => Result): (key: Key) => Result {
+  const known = new WeakMap<Key, Result>();
+  return (key) => {
+    let result = known.get(key);
+    if (!result) {
+      result = make(key);
+      known.set(key, result);
+    }
+    return result;
+  };
+}

@@ -43,6 +43,8 @@ export interface HaltDetails {
   readonly column?: string | undefined;
   /** Set when only this lane has stopped, with those that depend on it. */
   readonly lane?: string | undefined;
+  /** Set at the record of a schema change, where `tidegate skip` leaves out that record and keeps the rows. */
+  readonly atSchemaChange?: true;
   /** The offending value or the database's own detail. Logged only when the stream sets `logValues`. */
   readonly sensitive?: string | undefined;
 }

@@ -10,7 +10,7 @@ import { ENGINES } from "../engines/index.ts";
 import { openFile } from "../formats/open.ts";
 import type { LaneFile, Work } from "../inbox/inbox.ts";
 import { TableHistory } from "../mapping/history.ts";
-import { createMapper } from "../mapping/index.ts";
+import { Mapper } from "../mapping/mapper.ts";
 import { type Layout, qualifiedName } from "../model/change.ts";
 import { Halt, unlessHalt } from "../model/errors.ts";
 import type { Catalog, Table } from "../model/row.ts";
@@ -84,7 +84,7 @@ async function routesOfSameContent(
   file: LaneFile,
   applied: AppliedPart,
 ) {
-  const mapper = createMapper(settings, catalog, () => {}, state);
+  const mapper = new Mapper(settings, catalog, () => {}, state);
   const routes = new Map<Layout, Table>();
   try {
     const { batches } = await openFile(inputFileOf(inbox, { ...file, mayGrow: true }), {

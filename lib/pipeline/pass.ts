@@ -6,8 +6,7 @@ import { commitPoints } from "../commit/index.ts";
 import type { ControlEntry, End } from "../commit/transaction.ts";
 import type { Work } from "../inbox/inbox.ts";
 import { compareAcrossLanes } from "../inbox/order.ts";
-import { createMapper } from "../mapping/index.ts";
-import type { Mapper } from "../mapping/mapper.ts";
+import { Mapper } from "../mapping/mapper.ts";
 import { Fenced } from "../model/errors.ts";
 import type { FilePosition, Waiting } from "../model/events.ts";
 import type { Catalog } from "../model/row.ts";
@@ -63,7 +62,7 @@ export class Pass {
   constructor(private readonly options: PassOptions) {
     const { stream, settings, state, reporter } = options;
     this.catalog = options.catalog === NO_CATALOG ? undefined : options.catalog;
-    this.mapper = createMapper(settings, this.catalog, reporter.warn, state, stream);
+    this.mapper = new Mapper(settings, this.catalog, reporter.warn, state, stream);
     this.policy = new Policy(settings, state.directives);
     this.inbox = new ReadAhead(options.inbox);
     this.reader = new StreamReader({ ...options, inbox: this.inbox }, this.mapper);
@@ -117,7 +116,7 @@ export class Pass {
     const { rule, lanes: cursors } = state.token;
     const ruleState = rule?.name === settings.commit.rule ? rule.state : undefined;
     const unfoldedColumns = writer.unfoldedColumns?.bind(writer);
-    const looseMapper = createMapper(settings, undefined, () => undefined);
+    const looseMapper = new Mapper(settings, undefined, () => undefined);
     return {
       lanes: this.reader.lanes(work, cursors, policy),
       ddl: options.target.query && new DdlWatch({ ...options, policy }),

@@ -6,7 +6,7 @@ import type { History, Lane, LaneFile, ListableInbox, Work } from "../inbox/inbo
 import { compareAcrossLanes } from "../inbox/order.ts";
 import { workFinder } from "../inbox/work.ts";
 import type { StoredTables } from "../mapping/history.ts";
-import { createMapper } from "../mapping/index.ts";
+import { Mapper } from "../mapping/mapper.ts";
 import type { SourceEvent } from "../model/change.ts";
 import type { Clock } from "../model/clock.ts";
 import { Halt } from "../model/errors.ts";
@@ -57,7 +57,7 @@ export class Preview {
     catalog: Catalog | undefined,
     private readonly progress = NO_PROGRESS,
   ) {
-    const mapper = createMapper(options.settings, catalog, () => undefined, progress);
+    const mapper = new Mapper(options.settings, catalog, () => undefined, progress);
     const reporter = { warn: new Reporter(options.report).warn, format: () => undefined };
     const { inbox, settings, clock } = options;
     this.tables = mapper.tables;

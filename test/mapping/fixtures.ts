@@ -1,5 +1,5 @@
 import { streamSchema } from "../../lib/config/stream.ts";
-import { createMapper } from "../../lib/mapping/index.ts";
+import { Mapper } from "../../lib/mapping/mapper.ts";
 import { parseTableName } from "../../lib/mapping/names.ts";
 import { JsonText } from "../../lib/model/change.ts";
 import { Halt } from "../../lib/model/errors.ts";
@@ -59,7 +59,7 @@ export function changeOf(op, table, row = {}, before = undefined, { columns = {}
 export function mapperFor(definitions, stream = {}, stored = {}) {
   const warnings = [];
   const catalog = definitions && catalogOf(definitions);
-  const mapper = createMapper(streamSchema.parse(stream), catalog, (_, message) => warnings.push(message), stored);
+  const mapper = new Mapper(streamSchema.parse(stream), catalog, (_, message) => warnings.push(message), stored);
   const row = (...args) => mapper.map(changeOf(...args), "f.jsonl");
   return { mapper, catalog, warnings, row, map: (...args) => summary(row(...args)) };
 }

@@ -5,7 +5,6 @@ import { qualifiedName } from "../../model/change.ts";
 import type { HaltCode, HaltDetails } from "../../model/errors.ts";
 import type { Report } from "../../model/events.ts";
 import { type Answer, acceptFor, lineOf, rewindFor, skipFor } from "../../operations/skip/answers.ts";
-import { isAtSchemaChange } from "../../pipeline/ddl/halts.ts";
 import { wholeCommand } from "../command.ts";
 import type { SiteFlags } from "../site-options.ts";
 import { oneLine, printError } from "../terminal.ts";
@@ -20,7 +19,7 @@ export const suggestionText = ({ command, effect }: Suggestion): string => `To $
 
 /** Skipping a schema change keeps the rows of its transaction. */
 export const keepsRows = (directive: Answer, halts: readonly HaltDetails[]): boolean =>
-  halts.some((halt) => halt.file === directive.file && halt.line === lineOf(directive) && isAtSchemaChange(halt));
+  halts.some((halt) => halt.file === directive.file && halt.line === lineOf(directive) && halt.atSchemaChange);
 
 export function directiveText(directive: Answer, halts: readonly HaltDetails[]): string {
   const file = oneLine(directive.file);

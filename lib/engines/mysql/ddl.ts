@@ -1,15 +1,18 @@
 import { placeholders } from "../../apply/session.ts";
 import type { ColumnType } from "../../model/change.ts";
 import { OWN_PREFIX } from "../../model/engines.ts";
+import type { Column, Table } from "../../model/row.ts";
 import {
   type ColumnDefinition,
   type DdlDialect,
   hasDecimal,
   isCount,
   type TypeLimits,
+  tableSql,
   type Widths,
 } from "../../schema/dialect.ts";
-import { identifier } from "./quote.ts";
+import type { MysqlTable } from "./catalog/table.ts";
+import { identifier, literal, OPAQUE } from "./quote.ts";
 
 const NAME_LENGTH = 64;
 const KEY_BYTES = 3072;
@@ -89,14 +92,52 @@ const collated = (definition: ColumnDefinition) =>
       : definition,
   );
 
+/** These take a default only as an expression. */
+const LARGE = /text|blob|json/;
+const NULLABILITY = new RegExp(`${OPAQUE.source}|( (?:NOT |DEFAULT )?NULL\\b)`, "g");
+
+const linesOf = (table: Table): string[] =>
+  (JSON.parse((table as MysqlTable).stamp ?? '[""]')[0] as string).split("\n");
+
+/** MODIFY drops whatever it does not repeat, such as a collation, a default or a comment. */
+function changeColumn(
+  table: Table,
+  column: Column,
+  { type, nullable }: { type?: string; nullable: boolean },
+): string[] {
+  const name = identifier(column.name);
+  const declared = column.type.native?.name ?? "";
+  const start = `  ${name} ${declared}`;
+  const line = linesOf(table).find((each) => each.startsWith(start));
+  const sql = tableSql(table, ddl);
+  const becomesText = column.type.kind !== "text" && /char|text/.test(type ?? "");
+  if (line === undefined || becomesText) {
+    return ddl.changeType(sql, { name, nullable, type: type ?? typeSql(column.type, { keyWidth: 0, tableWidth: 1 }) });
+  }
+  let rest = line
+    .slice(start.length)
+    .replace(/,$/, "")
+    .replace(NULLABILITY, (found, word) => (word ? "" : found));
+  if (LARGE.test(type ?? "")) rest = rest.replace(/ DEFAULT ('(?:[^'\\]|\\.|'')*')/, " DEFAULT ($1)");
+  if (/time/.test(type ?? "")) rest = rest.replace(/CURRENT_TIMESTAMP(?:\(\d\))?/g, "CURRENT_TIMESTAMP(6)");
+  return [`ALTER TABLE ${sql} MODIFY COLUMN ${name} ${type ?? declared}${rest}${nullable ? " NULL" : " NOT NULL"}`];
+}
+
 export const ddl: DdlDialect = {
   limits,
   maxColumns: 1017,
   caseSensitive: false,
   schemasAreDatabases: true,
+  commitsDdl: true,
   sequenceType: "bigint AUTO_INCREMENT UNIQUE",
   tableOptions: ` ENGINE = InnoDB COLLATE = ${COLLATION}`,
   quote: identifier,
+  // A PostgreSQL source formats these differently. Its times come in UTC.
+  literal(text, { kind }) {
+    if (kind === "boolean") return /^[t1]/.test(text) ? "1" : "0";
+    if (kind === "binary" && /^\\x[\da-f]*$/.test(text)) return `X'${text.slice(2)}'`;
+    return literal(kind === "timestamptz" ? text.replace(/\+00$/, "") : text);
+  },
   normalize: (name) => name,
   nameProblem(name, kind) {
     if (kind === "table" && name.toLowerCase().startsWith(OWN_PREFIX)) return "starts like those of Tidegate's own";
@@ -109,8 +150,25 @@ export const ddl: DdlDialect = {
   canBeKey: ({ type }) => !/^\w*(?:text|blob)\b/.test(type.native?.name ?? ""),
   type: typeSql,
   column,
-  addColumn: (table, definition) => `ALTER TABLE ${table} ADD COLUMN ${collated(definition)}`,
+  addColumn(table, definition, fill) {
+    const add = `ALTER TABLE ${table} ADD COLUMN ${collated(definition)}`;
+    return [fill ? `${add} DEFAULT ${LARGE.test(definition.type) ? `(${fill})` : fill}` : add];
+  },
   changeType: (table, definition) => [`ALTER TABLE ${table} MODIFY COLUMN ${collated(definition)}`],
+  changeColumn,
+  labelsOf({ type: { native } }) {
+    if (native?.engine !== "mysql" || !/^(?:enum|set)\(/.test(native.name)) return undefined;
+    return Array.from(native.name.matchAll(/'((?:[^']|'')*)'/g), ([, label = ""]) => label.replaceAll("''", "'"));
+  },
+  addLabels(table, column, labels) {
+    const all = [...new Set([...labels, ...(ddl.labelsOf(column) ?? [])])];
+    const type = `${column.type.native?.name.split("(")[0]}(${all.map(literal)})`;
+    return changeColumn(table, column, { type, nullable: column.nullable });
+  },
+  renameTable: (from, to) => [`RENAME TABLE ${tableSql(from, ddl)} TO ${tableSql(to, ddl)}`],
+  copyTable: (from, to) => `CREATE TABLE ${tableSql(to, ddl)} LIKE ${tableSql(from, ddl)}`,
+  dropKey: (table) =>
+    linesOf(table).some((line) => line.startsWith("  PRIMARY KEY")) ? "DROP PRIMARY KEY" : undefined,
   setComment: () => [],
   readComments: (prefix, schemas) => ({
     sql: `SELECT table_schema, table_name, column_name, column_comment FROM information_schema.columns

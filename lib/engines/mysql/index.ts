@@ -5,7 +5,6 @@ export const mysql: EngineParts = {
   driver: () => import("./connection/connect.ts"),
   script: () => import("./script.ts"),
   ddl: async () => (await import("./ddl.ts")).ddl,
-  alter: async () => (await import("./alter.ts")).alter,
   bootstrap: () => import("./operations/bootstrap.ts"),
   check: () => import("./operations/check.ts"),
   reload: () => import("./operations/reload.ts"),

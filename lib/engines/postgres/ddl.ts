@@ -1,7 +1,16 @@
 import { placeholders } from "../../apply/session.ts";
-import type { ColumnType } from "../../model/change.ts";
-import { type ColumnDefinition, type DdlDialect, hasDecimal, isCount, type TypeLimits } from "../../schema/dialect.ts";
-import { visibleIdentifier as quote } from "./quote.ts";
+import type { ColumnType, PartitionBound } from "../../model/change.ts";
+import {
+  type ColumnDefinition,
+  type DdlDialect,
+  hasDecimal,
+  isCount,
+  type TypeLimits,
+  tableSql,
+} from "../../schema/dialect.ts";
+import type { PostgresTable } from "./catalog/table.ts";
+import { literal, visibleIdentifier as quote } from "./quote.ts";
+import type { PostgresColumn } from "./types/column.ts";
 
 const NAME_BYTES = 63;
 const LONGEST_VARCHAR = 10_485_760;
@@ -63,7 +72,22 @@ function typeSql(type: ColumnType): string {
 
 const UNINDEXABLE = /^(?:json|xml|point|line|lseg|box|path|polygon|circle)(?:\[\])?$/;
 
-const column = ({ name, type }: ColumnDefinition) => `${name} ${type}`;
+function boundSql(bound: PartitionBound): string {
+  const list = (values: readonly (string | null)[], absent: string) =>
+    `(${values.map((value) => (value === null ? absent : literal(value))).join(", ")})`;
+  switch (bound.method) {
+    case "range":
+      return `FOR VALUES FROM ${list(bound.from, "MINVALUE")} TO ${list(bound.to, "MAXVALUE")}`;
+    case "list":
+      return `FOR VALUES IN ${list(bound.values, "NULL")}`;
+    case "hash":
+      return `FOR VALUES WITH (MODULUS ${bound.modulus}, REMAINDER ${bound.remainder})`;
+    case "default":
+      return "DEFAULT";
+  }
+}
+
+const column = ({ name, type, nullable }: ColumnDefinition) => `${name} ${type}${nullable ? "" : " NOT NULL"}`;
 const setComment = (table: string, { name, comment }: ColumnDefinition) =>
   `COMMENT ON COLUMN ${table}.${name} IS ${comment ? `'${comment}'` : "NULL"}`;
 
@@ -72,9 +96,11 @@ export const ddl: DdlDialect = {
   maxColumns: 1600,
   caseSensitive: true,
   schemasAreDatabases: false,
+  commitsDdl: false,
   sequenceType: "bigint GENERATED ALWAYS AS IDENTITY",
   tableOptions: "",
   quote,
+  literal,
   normalize(name, kind) {
     if (kind === "column" && SYSTEM_COLUMNS.test(name)) return name.toUpperCase();
     // So that a query needs no quotes.
@@ -90,11 +116,50 @@ export const ddl: DdlDialect = {
     return keyWidth > 0 && UNINDEXABLE.test(sql) ? "text" : sql;
   },
   column,
-  addColumn: (table, definition) => `ALTER TABLE ${table} ADD COLUMN ${column(definition)}`,
+  addColumn(table, definition, fill) {
+    const add = `ALTER TABLE ${table} ADD COLUMN ${column(definition)}`;
+    // A default that stayed could refuse a later change of type.
+    return fill
+      ? [`${add} DEFAULT ${fill}`, `ALTER TABLE ${table} ALTER COLUMN ${definition.name} DROP DEFAULT`]
+      : [add];
+  },
   changeType: (table, definition) => [
     `ALTER TABLE ${table} ALTER COLUMN ${definition.name} TYPE ${definition.type}`,
     setComment(table, definition),
   ],
+  changeColumn(table, column, { type, nullable }) {
+    const head = `ALTER TABLE ${tableSql(table, ddl)} ALTER COLUMN ${quote(column.name)}`;
+    return [
+      ...(type ? [`${head} TYPE ${type}`] : []),
+      ...(nullable === column.nullable ? [] : [`${head} ${nullable ? "DROP" : "SET"} NOT NULL`]),
+    ];
+  },
+  labelsOf: (column) => (column as PostgresColumn).labels,
+  addLabels(_table, column, labels) {
+    const { cast, labels: present = [] } = column as PostgresColumn;
+    return labels.flatMap((label, at) => {
+      const next = labels.slice(at).find((each) => present.includes(each));
+      if (next === label) return [];
+      return `ALTER TYPE ${cast} ADD VALUE IF NOT EXISTS ${literal(label)}${next === undefined ? "" : ` BEFORE ${literal(next)}`}`;
+    });
+  },
+  renameTable: (from, to) => [
+    ...(from.schema === to.schema ? [] : [`ALTER TABLE ${tableSql(from, ddl)} SET SCHEMA ${quote(to.schema)}`]),
+    ...(from.name === to.name
+      ? []
+      : [`ALTER TABLE ${tableSql({ ...to, name: from.name }, ddl)} RENAME TO ${quote(to.name)}`]),
+  ],
+  copyTable: (from, to) =>
+    `CREATE TABLE ${tableSql(to, ddl)} (LIKE ${tableSql(from, ddl)} INCLUDING INDEXES INCLUDING GENERATED)`,
+  dropKey(table) {
+    const { primaryKey } = table as PostgresTable;
+    return primaryKey && `DROP CONSTRAINT ${quote(primaryKey)}`;
+  },
+  partitions: {
+    isPartitioned: (table) => (table as PostgresTable).partitioned,
+    isPartition: (table) => (table as PostgresTable).family !== (table as PostgresTable).id,
+    bound: boundSql,
+  },
   setComment: (table, definition) => (definition.comment ? [setComment(table, definition)] : []),
   readComments: (prefix, schemas) => ({
     sql: `SELECT n.nspname, c.relname, a.attname, d.description FROM pg_description d

@@ -33,7 +33,7 @@ export class DdlCheck {
   async report({ sourceTables = [], facts = {} }: StoredProgress, problems: Problems): Promise<void> {
     const { settings, catalog } = this;
     if (this.records.length === 0) return;
-    const dialect = await ENGINES[catalog.engine].alter();
+    const dialect = await ENGINES[catalog.engine].ddl();
     const isStale = (column: string) => staleFact(column) in facts;
     const shapes = new Shapes({ settings, catalog, dialect, sources: sourceTables.map(parseTableName), isStale });
     const all = [];

@@ -5,7 +5,7 @@ import type { StreamSettings } from "../../config/stream.ts";
 import type { Database } from "../../engines/database.ts";
 import { ENGINES } from "../../engines/index.ts";
 import type { Work } from "../../inbox/inbox.ts";
-import { createMapper } from "../../mapping/index.ts";
+import { Mapper } from "../../mapping/mapper.ts";
 import { Halt, type HaltDetails } from "../../model/errors.ts";
 import type { Catalog } from "../../model/row.ts";
 import type { PartitionDescription } from "../../pipeline/partitions/describe.ts";
@@ -58,7 +58,7 @@ export async function checkFiles(source: PreviewOptions, parts: Parts): Promise<
   const warn = (code: string, message: string) =>
     code !== "unknown-column" && source.report({ event: "warning", code, message });
   // The survey lists every unknown column, where the mapper would halt at the first.
-  const mapper = createMapper({ ...settings, onUnknownColumn: "ignore" }, catalog, warn, progress, parts.stream);
+  const mapper = new Mapper({ ...settings, onUnknownColumn: "ignore" }, catalog, warn, progress, parts.stream);
   const rows = values && new RowCheck(settings, catalog, mapper, found, (...doubt) => values.add(...doubt));
   const ddl = await ENGINES[catalog.engine].ddl();
   const survey = new Survey(settings, catalog, ddl);

@@ -2,8 +2,7 @@
 
 import * as z from "zod";
 import type { StreamWriter, TargetTransaction, Totals } from "../../apply/target.ts";
-import { createMapper } from "../../mapping/index.ts";
-import type { Mapper } from "../../mapping/mapper.ts";
+import { Mapper } from "../../mapping/mapper.ts";
 import { qualifiedName } from "../../model/change.ts";
 import { Fenced, Halt, TidegateError } from "../../model/errors.ts";
 import type { RejectSummary } from "../../state/rejects.ts";
@@ -71,7 +70,7 @@ async function replay(context: OperationContext, id: string, fencesRunner: boole
   const transaction = writer.begin(token);
   // Keeping nothing opens the transaction, which takes the stream's lock before the reject is read.
   await transaction.keepRejects([]);
-  const mapper = createMapper(settings, catalog, () => {}, stored, stream);
+  const mapper = new Mapper(settings, catalog, () => {}, stored, stream);
   const totals = await applyKept(keptChanges(store.rejects, id), mapper, writer, transaction);
   await store.rejects.markReplayed("id", [id]);
   await transaction.commit({

@@ -86,7 +86,7 @@ const isSameTable = (one: Destination, other: Table) =>
 /** Another table's halt must not stand in the way of this one's reload. */
 function targetOf(table: TableName, settings: StreamSettings, catalog: Catalog): Destination {
   try {
-    return new CatalogRouter(settings, catalog, []).route({ table, columns: [] })?.table;
+    return new CatalogRouter(settings, catalog, []).routes({ table, columns: [] })[0]?.table;
   } catch (error) {
     if (error instanceof Halt) return error;
     throw error;

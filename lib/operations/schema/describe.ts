@@ -76,7 +76,7 @@ async function describe(source: PreviewOptions, catalog: Catalog, offline: boole
   }
   const { changes, halts } = draftChanges(survey.tables, { catalog, settings, ddl, unattended: false, offline });
   halts.forEach(note);
-  changes.push(...draftGrowth(survey.tables, catalog, await ENGINES[catalog.engine].alter()));
+  changes.push(...draftGrowth(survey.tables, catalog, ddl));
   const wanted = changes.filter(({ action }) => action !== "add-column" || settings.onUnknownColumn !== "ignore");
   const description = { engine: catalog.engine, files: waiting.length, steps: wanted, problems: problems.list() };
   return { description, colliding: survey.collidingSchemas };

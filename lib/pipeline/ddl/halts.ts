@@ -1,6 +1,6 @@
 import type { ControlEntry } from "../../commit/transaction.ts";
 import { type Ddl, qualifiedName } from "../../model/change.ts";
-import { Halt, type HaltDetails } from "../../model/errors.ts";
+import { Halt } from "../../model/errors.ts";
 import type { FilePosition } from "../../model/events.ts";
 import { describeDdl } from "../../schema/follow/describe.ts";
 import type { DdlStep } from "../../schema/follow/step.ts";
@@ -12,16 +12,15 @@ export const placeOf = ({ origin, control }: ControlEntry): FilePosition => ({
 
 const SKIP = "`tidegate skip` leaves the record out, and keeps its transaction's rows.";
 
-/** Other `ddl` halts are at a row that only looks renamed, where `skip` leaves out the transaction. */
-export const isAtSchemaChange = ({ code, remedy }: HaltDetails): boolean => code === "ddl" && remedy.includes(SKIP);
-
-const halt = (ddl: Ddl, at: FilePosition, problem: string, remedy: string) =>
+const halt = (ddl: Ddl, at: FilePosition, problem: string, remedy: string, sensitive?: string) =>
   new Halt({
     code: "ddl",
     cause: `the source ${describeDdl(ddl)}, ${problem}`,
     remedy,
     table: qualifiedName(ddl.table),
     ...at,
+    atSchemaChange: true,
+    sensitive,
   });
 
 /** A longer remedy would lose its middle. */
@@ -56,15 +55,13 @@ export const cannotFollow = (ddl: Ddl, at: FilePosition, { why, repair }: NonNul
   halt(ddl, at, `which onDdl cannot follow: ${why}`, `${repair}. If the stream still halts here, ${SKIP}`);
 
 export const databaseRefused = (ddl: Ddl, at: FilePosition, statement: string, problem: string, detail: string): Halt =>
-  new Halt({
-    ...halt(
-      ddl,
-      at,
-      `but the target refused it: ${problem}`,
-      `Put right what stops this, or make the change by hand: ${statement}; ${SKIP}`,
-    ).details,
-    sensitive: detail,
-  });
+  halt(
+    ddl,
+    at,
+    `but the target refused it: ${problem}`,
+    `Put right what stops this, or make the change by hand: ${statement}; ${SKIP}`,
+    detail,
+  );
 
 export const insideRuleTransaction = (at: FilePosition): Halt =>
   new Halt({
@@ -72,4 +69,5 @@ export const insideRuleTransaction = (at: FilePosition): Halt =>
     cause: "a schema change comes inside a transaction of transaction-control, where it cannot be followed",
     remedy: `Make the change by hand, or set onDdl to "ignore". If the stream still halts here, ${SKIP}`,
     ...at,
+    atSchemaChange: true,
   });

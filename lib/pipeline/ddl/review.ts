@@ -6,9 +6,9 @@ import type { StreamSettings } from "../../config/stream.ts";
 import { ENGINES } from "../../engines/index.ts";
 import type { Ddl, TableName } from "../../model/change.ts";
 import type { Catalog } from "../../model/row.ts";
+import type { DdlDialect } from "../../schema/dialect.ts";
 import { inLaterNames } from "../../schema/follow/ahead.ts";
 import { describeDdl } from "../../schema/follow/describe.ts";
-import type { AlterDialect } from "../../schema/follow/dialect.ts";
 import { planDdl } from "../../schema/follow/index.ts";
 import { Shapes } from "../../schema/follow/shapes.ts";
 import type { Policy } from "../policy.ts";
@@ -38,7 +38,7 @@ export class DdlReview {
 
   constructor(
     private readonly options: ReviewOptions,
-    readonly dialect: AlterDialect,
+    readonly dialect: DdlDialect,
     private readonly sources: ReadonlyMap<string, TableName>,
   ) {
     this.catalog = options.catalog;
@@ -85,4 +85,4 @@ export class DdlReview {
 }
 
 export const reviewing = async (options: ReviewOptions, sources: ReadonlyMap<string, TableName>): Promise<DdlReview> =>
-  new DdlReview(options, await ENGINES[options.catalog.engine].alter(), sources);
+  new DdlReview(options, await ENGINES[options.catalog.engine].ddl(), sources);

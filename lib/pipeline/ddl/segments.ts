@@ -2,8 +2,7 @@
 import type { ApplyPolicy, FactChanges, StreamWriter, Target } from "../../apply/target.ts";
 import { afterSplit } from "../../commit/position.ts";
 import type { Ended, MappedEntry, Rejection, RowEntry, SourceEntry } from "../../commit/transaction.ts";
-import { createMapper } from "../../mapping/index.ts";
-import type { Mapper } from "../../mapping/mapper.ts";
+import { Mapper } from "../../mapping/mapper.ts";
 import type { Halt } from "../../model/errors.ts";
 import type { Catalog } from "../../model/row.ts";
 import type { Json, Token } from "../../model/token.ts";
@@ -46,7 +45,7 @@ export class Segments {
     const { settings, state, stream, target, reporter, applyPolicy } = this.options;
     Object.assign(this.facts, this.mapper?.takeFacts());
     const facts = { ...state.facts, ...this.saved, ...this.facts } as typeof state.facts;
-    this.mapper = createMapper(settings, catalog, reporter.warn, { ...state, facts }, stream);
+    this.mapper = new Mapper(settings, catalog, reporter.warn, { ...state, facts }, stream);
     this.writer = await target.writer(stream, catalog, applyPolicy(catalog));
     const earlier = this.open?.tally;
     this.begin();

@@ -1,7 +1,7 @@
 /** Finds the tables of a lane whose path names none, so that it is tied to others before any of them is applied. */
 import { openFile } from "../../formats/open.ts";
 import type { LaneFile } from "../../inbox/inbox.ts";
-import { createMapper } from "../../mapping/index.ts";
+import { Mapper } from "../../mapping/mapper.ts";
 import type { TableName } from "../../model/change.ts";
 import { Halt } from "../../model/errors.ts";
 import type { Catalog } from "../../model/row.ts";
@@ -15,7 +15,7 @@ export async function firstTables(
   catalog: Catalog,
 ): Promise<TableName[]> {
   const warn = () => undefined;
-  const mapper = createMapper(settings, catalog === NO_CATALOG ? undefined : catalog, warn);
+  const mapper = new Mapper(settings, catalog === NO_CATALOG ? undefined : catalog, warn);
   try {
     const columnsOf = (table: TableName) => mapper.columnsOf(table, file.name);
     const { batches } = await openFile(inputFileOf(inbox, file), { settings: settings.format, columnsOf, warn });

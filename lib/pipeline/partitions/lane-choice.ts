@@ -6,7 +6,7 @@ import { homeLane, type Work } from "../../inbox/inbox.ts";
 import { parsePath } from "../../inbox/names.ts";
 import { inTableFolder } from "../../inbox/tables.ts";
 import { existingTargets } from "../../mapping/names.ts";
-import { madeUpRouter } from "../../mapping/routes.ts";
+import { madeUpRoutes } from "../../mapping/routes.ts";
 import { qualifiedName, type TableName } from "../../model/change.ts";
 import { Fenced, type HaltDetails } from "../../model/errors.ts";
 import type { Waiting } from "../../model/events.ts";
@@ -30,9 +30,7 @@ export interface Chosen {
 function targetsOf(source: TableName, settings: StreamSettings, catalog: Catalog): string[] {
   const tables =
     catalog === NO_CATALOG
-      ? madeUpRouter(settings)
-          .routes({ table: source, columns: [] })
-          .map(({ table }) => table)
+      ? madeUpRoutes({ table: source, columns: [] }, settings).map(({ table }) => table)
       : existingTargets(qualifiedName(source), settings, catalog);
   return tables.map(qualifiedName);
 }

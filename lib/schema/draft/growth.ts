@@ -3,7 +3,7 @@ import { findColumn, findTable } from "../../mapping/names.ts";
 import { type ColumnType, qualifiedName } from "../../model/change.ts";
 import type { Catalog, Column, Table } from "../../model/row.ts";
 import type { SchemaChange } from "../change.ts";
-import type { AlterDialect } from "../follow/dialect.ts";
+import type { DdlDialect } from "../dialect.ts";
 import type { ColumnSurvey } from "../survey/column.ts";
 import type { TableSurvey } from "../survey/table.ts";
 import { takesAll } from "../types/growth.ts";
@@ -16,7 +16,7 @@ const givesSize = ({ kind, length, precision, native }: ColumnType) =>
   native?.engine === "postgres" ||
   (kind === "text" && /text$/i.test(native?.name ?? ""));
 
-function grown({ latest, labels }: ColumnSurvey, column: Column, table: Table, dialect: AlterDialect): string[] {
+function grown({ latest, labels }: ColumnSurvey, column: Column, table: Table, dialect: DdlDialect): string[] {
   const known = dialect.labelsOf(column);
   if (known) {
     const isNew = (label: string) => label !== "" && !known.some((each) => each.toLowerCase() === label.toLowerCase());
@@ -32,7 +32,7 @@ function grown({ latest, labels }: ColumnSurvey, column: Column, table: Table, d
   return type === present ? [] : dialect.changeColumn(table, column, { type, nullable: column.nullable });
 }
 
-export const draftGrowth = (surveys: readonly TableSurvey[], catalog: Catalog, dialect: AlterDialect): SchemaChange[] =>
+export const draftGrowth = (surveys: readonly TableSurvey[], catalog: Catalog, dialect: DdlDialect): SchemaChange[] =>
   surveys.flatMap(({ name, columns }) => {
     const table = findTable(name, catalog);
     return columns.flatMap((survey) => {

@@ -113,9 +113,9 @@ export function draftChanges(surveys: readonly TableSurvey[], options: DraftOpti
     refuseName(column.name, "column", survey, ddl);
     const added = define(column, survey, { keyWidth: 0, tableWidth: table.columns.length + survey.columns.length });
     const name = tableSql(table);
-    const add = noted(`${ddl.addColumn(name, added)};`, added.guess);
+    const add = terminated(ddl.addColumn(name, added)).map((line) => noted(line, added.guess));
     const comments = terminated(ddl.setComment(name, added));
-    push("add-column", survey, [add, ...comments], { column: column.name, ...column.first });
+    push("add-column", survey, [...add, ...comments], { column: column.name, ...column.first });
   }
 
   function widenColumn({ guessed, first }: ColumnSurvey, survey: TableSurvey, column: Column, table: Table): void {

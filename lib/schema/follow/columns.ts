@@ -2,9 +2,8 @@
 import { findColumn, targetColumnName } from "../../mapping/names.ts";
 import { type ColumnSpec, qualifiedName } from "../../model/change.ts";
 import type { Column, Table } from "../../model/row.ts";
-import type { ColumnDefinition } from "../dialect.ts";
+import { type ColumnDefinition, tableSql } from "../dialect.ts";
 import { keepsValues, takesAll } from "../types/growth.ts";
-import { tableSql } from "./dialect.ts";
 import type { Shapes } from "./shapes.ts";
 import { type DdlOf, type DdlStep, type Destination, RELOAD, refused } from "./step.ts";
 
@@ -48,7 +47,7 @@ export class ColumnSteps {
     this.setColumns([...table.columns.filter((each) => each !== existing), columnOf({ ...spec, nullable }, name)]);
     const statements = [
       ...(existing ? [`ALTER TABLE ${this.sql} DROP COLUMN ${definition.name}`] : []),
-      ...dialect.addFilledColumn(this.sql, definition, value),
+      ...dialect.addColumn(this.sql, definition, value),
     ];
     // A column that the target had from before is as good as new if it holds just what a new one would.
     const differs = value

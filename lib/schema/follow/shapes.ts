@@ -5,13 +5,13 @@ import { sourceMarks } from "../../mapping/settings.ts";
 import { qualifiedName, type TableName } from "../../model/change.ts";
 import { unlessHalt } from "../../model/errors.ts";
 import type { Catalog, Table } from "../../model/row.ts";
-import { type AlterDialect, tableSql } from "./dialect.ts";
+import { type DdlDialect, tableSql } from "../dialect.ts";
 import type { Destination } from "./step.ts";
 
 export interface FollowContext {
   readonly settings: StreamSettings;
   readonly catalog: Catalog;
-  readonly dialect: AlterDialect;
+  readonly dialect: DdlDialect;
   /** The source tables that the stream has had rows of. */
   readonly sources: readonly TableName[];
   /** Whether the source dropped a column, named as `schema.table.column` in the target, which was left in place. */
@@ -20,7 +20,7 @@ export interface FollowContext {
 
 export class Shapes {
   tables: readonly Table[];
-  readonly dialect: AlterDialect;
+  readonly dialect: DdlDialect;
 
   constructor(readonly context: FollowContext) {
     this.tables = context.catalog.tables;

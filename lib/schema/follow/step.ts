@@ -1,7 +1,6 @@
 import type { TableSettings } from "../../config/mapping.ts";
 import type { Ddl } from "../../model/change.ts";
-import type { Table } from "../../model/row.ts";
-import type { Named } from "./dialect.ts";
+import type { Table, TargetName } from "../../model/row.ts";
 
 export type DdlOf<Action extends Ddl["action"]> = Extract<Ddl, { action: Action }>;
 
@@ -30,7 +29,7 @@ export const RELOAD = "load the table again, or run `tidegate verify --repair` o
 
 /** Where a source table goes. */
 export interface Destination {
-  readonly name: Named;
+  readonly name: TargetName;
   /** Undefined if the target lacks it. */
   readonly table: Table | undefined;
   readonly settings: TableSettings;

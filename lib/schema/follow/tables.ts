@@ -5,8 +5,8 @@ import { findColumn, targetColumnName } from "../../mapping/names.ts";
 import { setColumns } from "../../mapping/settings.ts";
 import { type Partition, qualifiedName } from "../../model/change.ts";
 import type { Table } from "../../model/row.ts";
+import { tableSql } from "../dialect.ts";
 import { columnIn, columnOf } from "./columns.ts";
-import { tableSql } from "./dialect.ts";
 import type { Shapes } from "./shapes.ts";
 import { type DdlOf, type DdlStep, type Destination, RELOAD, refused } from "./step.ts";
 

@@ -4,8 +4,7 @@
  */
 import * as z from "zod";
 import type { StreamWriter, TargetTransaction } from "../../../apply/target.ts";
-import { createMapper } from "../../../mapping/index.ts";
-import type { Mapper } from "../../../mapping/mapper.ts";
+import { Mapper } from "../../../mapping/mapper.ts";
 import type { Change } from "../../../model/change.ts";
 import { Fenced, Halt, TidegateError } from "../../../model/errors.ts";
 import type { Row } from "../../../model/row.ts";
@@ -59,7 +58,7 @@ async function write(
   const writer = await database.writer(stream, catalog, policy);
   // A database formats its numbers in one way, whatever the files do.
   const values = { ...settings.values, decimalSeparator: ".", thousandsSeparator: undefined } as const;
-  const mapper = createMapper({ ...settings, values }, catalog, () => {}, state, stream);
+  const mapper = new Mapper({ ...settings, values }, catalog, () => {}, state, stream);
   const [upserts = [], deletes = []] = ["upsert", "delete"].map((op) =>
     corrections.filter((some) => some.op === op).flatMap((some) => rowsOf(some, mapper)),
   );
