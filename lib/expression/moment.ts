@@ -2,7 +2,7 @@ import { unlessBad } from "../model/errors.ts";
 import { type Civil, civilOf, daysOf, isRealDay } from "../values/calendar.ts";
 import { formatClock, formatDate, hasMoreDigits } from "../values/format-dates.ts";
 import { padded } from "../values/numbers.ts";
-import { inUtc, isInfinity, isZeroDate, parseDateTime } from "../values/parse-dates.ts";
+import { inUtc, isInfinity, isZeroDate, parseDateTime, plainUtcTime } from "../values/parse-dates.ts";
 import { EvaluationError } from "./errors.ts";
 
 export const SECOND = 1e9;
@@ -58,28 +58,17 @@ export class Moment {
 /** PowerCenter's default format. */
 const MONTH_FIRST = /^\s*(\d\d)\/(\d\d)\/(\d{4})(?= |$)/;
 
-const USUAL = /^(\d{4})-(\d\d)-(\d\d)[ T](\d\d):(\d\d):(\d\d)(?:\.(\d{1,9}))?(?:Z|\+00(?::00)?)?$/;
-
-/** Nearly every commit time and stored time has this form, and the general parser takes five times as long. */
-function parseUsual(text: string): Moment | undefined {
-  const found = USUAL.exec(text);
-  if (!found) return undefined;
-  const part = (at: number) => Number(found[at]);
-  const nanosecond = Number(found[7]?.padEnd(9, "0") ?? 0);
-  return Moment.of({
-    year: part(1),
-    month: part(2),
-    day: part(3),
-    hour: part(4),
-    minute: part(5),
-    second: part(6),
-    nanosecond,
-  });
+function ofPlainTime(text: string): Moment | undefined {
+  const twoDigits = (at: number) => Number(text.slice(at, at + 2));
+  const [year, month, day] = [Number(text.slice(0, 4)), twoDigits(5), twoDigits(8)];
+  const [hour, minute, second] = [twoDigits(11), twoDigits(14), twoDigits(17)];
+  return Moment.of({ year, month, day, hour, minute, second, nanosecond: Number(text.slice(20).padEnd(9, "0")) });
 }
 
 /** Reads what a date column does, or `MM/DD/YYYY HH24:MI:SS.US`. An offset is converted to UTC. */
 export function parseMoment(text: string): Moment | undefined {
-  const usual = parseUsual(text);
+  const plain = plainUtcTime(text);
+  const usual = plain && ofPlainTime(plain);
   if (usual) return usual;
   if (isInfinity(text)) return new Moment(text.includes("-") ? -Infinity : Infinity, 0);
   return unlessBad(() => {

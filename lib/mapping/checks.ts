@@ -6,13 +6,12 @@ import { Halt } from "../model/errors.ts";
 import type { Catalog } from "../model/row.ts";
 import type { Binding } from "./binding.ts";
 import type { Filter } from "./filter.ts";
-import { entryKeys, findColumn, fullName, targetColumnName } from "./names.ts";
-import { sameName, settingsOfEntry, type TargetSettings } from "./settings.ts";
+import { mappingHalt } from "./halts.ts";
+import { entryKeys, findColumn, fullName, targetColumn, targetColumnName } from "./names.ts";
+import { lettersOf, sameName, settingsOfEntry, type TargetSettings } from "./settings.ts";
 import { allDeclaredColumns } from "./source-columns.ts";
 
 export type Warn = (code: string, message: string) => void;
-
-export const lettersOf = (name: string) => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 
 /** All names are kept in lower case. */
 export class ColumnChecks {
@@ -126,8 +125,9 @@ export class ColumnChecks {
   }
 
   private isKnown(name: string, under: string | TargetSettings, entry: TargetSettings): boolean {
-    const folded = name.toLowerCase();
-    return this.seen.get(under)?.has(folded) || allDeclaredColumns(entry).some((each) => each.toLowerCase() === folded);
+    return (
+      this.seen.get(under)?.has(name.toLowerCase()) || allDeclaredColumns(entry).some((each) => sameName(each, name))
+    );
   }
 
   private see(under: string | TargetSettings, names: readonly string[]): void {
@@ -135,10 +135,6 @@ export class ColumnChecks {
     this.seen.set(under, seen);
     for (const name of names) seen.add(name.toLowerCase());
   }
-}
-
-function mappingHalt({ table }: Binding, cause: string, remedy: string, column?: string): Halt {
-  return new Halt({ code: "mapping", cause, remedy, table: qualifiedName(table), column });
 }
 
 /** A key that the source does not fill, such as a serial column, lets no row overwrite another. */
@@ -157,7 +153,7 @@ export function refuseWiderKey(binding: Binding): void {
   const lacking = layout.key?.find((name) => !key.includes(binding.get(name)) && !isMasked(name));
   if (lacking === undefined) return;
   throw mappingHalt(
-    binding,
+    binding.table,
     `the source's key for "${fullName(layout.table)}" has the column "${lacking}", which the key of ${qualifiedName(table)} lacks, so different rows could overwrite each other`,
     `Make the target's key (${layout.key?.join(", ")}). ${declareKey(binding)}`,
     lacking,
@@ -172,7 +168,7 @@ export function refuseOtherKey(binding: Binding, cells: readonly Cell[], keyCell
   const count = (all: readonly Cell[], cell: Cell) => all.filter((each) => each === cell).length;
   if (keyCells.every((cell) => cell === null || count(keyCells, cell) <= count(held, cell))) return;
   throw mappingHalt(
-    binding,
+    binding.table,
     `this row's primary_key has a value that the key of ${qualifiedName(binding.table)} lacks, so different rows could overwrite each other`,
     `Give the target the source's key. ${declareKey(binding)}`,
   );
@@ -181,11 +177,10 @@ export function refuseOtherKey(binding: Binding, cells: readonly Cell[], keyCell
 /** Spark and Hive move a partition's column out of the file and into its path, as in `region=eu/`. */
 export function refusePathColumns(binding: Binding, pathColumns: readonly string[]): void {
   for (const name of pathColumns) {
-    const target = targetColumnName(name, binding.settings);
-    const column = target === null ? undefined : binding.table.columns[findColumn(target, binding.table)];
+    const column = targetColumn(name, binding);
     if (!column || !binding.fromSource(column) || binding.slots.some((slot) => slot.column === column)) continue;
     throw mappingHalt(
-      binding,
+      binding.table,
       `column "${column.name}" of ${qualifiedName(binding.table)} is only in the file's path, from which no values are read`,
       `Have the producer write it in the file too. To go without it, set "${name}": null in the table's "columns".`,
       column.name,
@@ -195,7 +190,7 @@ export function refusePathColumns(binding: Binding, pathColumns: readonly string
 
 export const filteredByAbsentColumn = (binding: Binding, filter: Filter, column: string): Halt =>
   mappingHalt(
-    binding,
+    binding.table,
     `${filter.what} would leave this row out, but tests column "${column}", which the table does not have`,
     `Correct the "where", or give the table its own entry under "tables". If the source has that column, list it in "sourceColumns".`,
     column,

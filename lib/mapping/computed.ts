@@ -6,6 +6,7 @@ import { Moment } from "../expression/moment.ts";
 import type { Evaluator } from "../expression/operators.ts";
 import { asText, type Value } from "../expression/value.ts";
 import { type Cell, type Change, type Layout, qualifiedName, type SourceColumn } from "../model/change.ts";
+import { memoize } from "../model/collections.ts";
 import { Halt } from "../model/errors.ts";
 import type { Fields } from "../model/row.ts";
 import { sourceColumnName } from "./names.ts";
@@ -46,7 +47,6 @@ export function keptResult<Result>({ kept }: Change, name: string, reads: readon
 
 export class ComputedColumns {
   private readonly columns: readonly (SetColumn & { readonly evaluate: Evaluator<Scope> })[];
-  private readonly layouts = new WeakMap<Layout, Layout>();
 
   constructor(private readonly settings: TableSettings) {
     this.columns = setColumns(settings).map((column) => ({
@@ -66,27 +66,22 @@ export class ComputedColumns {
     return setColumns(settings).length > 0 ? new ComputedColumns(settings) : undefined;
   }
 
-  layoutOf(layout: Layout): Layout {
-    let extended = this.layouts.get(layout);
-    if (!extended) {
-      const has = (name: string) =>
-        layout.columns.some((each) =>
-          [name, sourceColumnName(name, this.settings)].some((one) => sameName(one, each.name)),
-        );
-      const added = this.columns.map(
-        ({ name, expression, reads, fixed }): SourceColumn => ({
-          name: `=${name}`,
-          computed: { name, reads, fixed },
-          // A default may mask a column that only some tables have.
-          optional: reads.length > 0 && !reads.some(has),
-          ...(/^\s*\$COMMIT_TIME\s*$/i.test(expression) && { type: { kind: "timestamptz" } }),
-        }),
+  readonly layoutOf = memoize((layout: Layout): Layout => {
+    const has = (name: string) =>
+      layout.columns.some((each) =>
+        [name, sourceColumnName(name, this.settings)].some((one) => sameName(one, each.name)),
       );
-      extended = { ...layout, columns: [...layout.columns, ...added] };
-      this.layouts.set(layout, extended);
-    }
-    return extended;
-  }
+    const added = this.columns.map(
+      ({ name, expression, reads, fixed }): SourceColumn => ({
+        name: `=${name}`,
+        computed: { name, reads, fixed },
+        // A default may mask a column that only some tables have.
+        optional: reads.length > 0 && !reads.some(has),
+        ...(/^\s*\$COMMIT_TIME\s*$/i.test(expression) && { type: { kind: "timestamptz" } }),
+      }),
+    );
+    return { ...layout, columns: [...layout.columns, ...added] };
+  });
 
   /** In an old row, which may hold filler, an expression that fails counts as not sent. So it does when `lenient`. */
   extend(change: Change, origin: Origin, fieldsOf: FieldsOf, lenient = false): Change {
@@ -95,13 +90,8 @@ export class ComputedColumns {
     const cells = this.results(change, "row", layout, origin, fieldsOf, lenient || change.op === "delete");
     if (!oldLayout || !oldCells) return { ...change, layout, cells };
     const old = this.layoutOf(oldLayout);
-    return {
-      ...change,
-      layout,
-      cells,
-      oldLayout: old,
-      oldCells: this.results(change, "old", old, origin, fieldsOf, true),
-    };
+    const oldResults = this.results(change, "old", old, origin, fieldsOf, true);
+    return { ...change, layout, cells, oldLayout: old, oldCells: oldResults };
   }
 
   /** The results in an extended change, under the names that `keptResult` is asked for. */

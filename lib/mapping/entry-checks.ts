@@ -1,9 +1,9 @@
 /** Finds keys of `tables` that match no table, whose `skip`, filter or masks would do nothing in silence. */
 import type { TableName } from "../model/change.ts";
 import type { Catalog } from "../model/row.ts";
-import { lettersOf, type Warn } from "./checks.ts";
+import type { Warn } from "./checks.ts";
 import { entryKeys, fullName } from "./names.ts";
-import { type MappingSettings, sameName } from "./settings.ts";
+import { lettersOf, type MappingSettings, sameName } from "./settings.ts";
 
 const stemOf = (name: string) => lettersOf(name).replace(/s$/, "");
 

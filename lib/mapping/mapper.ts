@@ -11,13 +11,12 @@ import { ColumnChecks, refusePathColumns, type Warn } from "./checks.ts";
 import { EntryChecks } from "./entry-checks.ts";
 import { type Facts, type StoredTables, TableHistory } from "./history.ts";
 import {
-  findColumn,
   findTable,
   fullName,
   settingsOfTargets,
   sourceColumnName,
   tableSettings,
-  targetColumnName,
+  targetColumn,
   targetsOf,
 } from "./names.ts";
 import { ownColumns, refuseRenamedColumn, showsColumns } from "./renamed-column.ts";
@@ -67,8 +66,8 @@ export class Mapper {
     this.history = new TableHistory(stored);
     this.tables = knownTables(settings, catalog, this.history);
     this.router = catalog && new CatalogRouter(settings, catalog, this.history.sources);
-    this.checks = new ColumnChecks(settings, catalog, (code, message) => this.warnOnce(code, message));
-    this.entries = new EntryChecks(settings, catalog, (code, message) => this.warnOnce(code, message));
+    this.checks = new ColumnChecks(settings, catalog, this.warnOnce);
+    this.entries = new EntryChecks(settings, catalog, this.warnOnce);
     this.context = {
       engine: catalog?.engine,
       values: settings.values,
@@ -130,10 +129,10 @@ export class Mapper {
   /** Serves `ReadContext.takesNulls`. */
   takesNulls(source: TableName, columns: readonly string[]): boolean {
     const { catalog } = this;
-    return (catalog ? targetsOf(source, this.settings, catalog) : []).some(({ name, settings }) => {
-      const table = catalog && findTable(name, catalog);
-      const needsValue = (column: string) =>
-        table?.columns[findColumn(targetColumnName(column, settings) ?? "", table)]?.nullable === false;
+    if (!catalog) return false;
+    return targetsOf(source, this.settings, catalog).some(({ name, settings }) => {
+      const table = findTable(name, catalog);
+      const needsValue = (column: string) => targetColumn(column, { table, settings })?.nullable === false;
       return table !== undefined && !settings.key?.length && !columns.some(needsValue);
     });
   }
@@ -213,10 +212,10 @@ export class Mapper {
     this.warnOnce("merged-tables", `"${names}" are both written to ${qualifiedName(table)}. ${remedy}`);
   }
 
-  private warnOnce(code: string, message: string): void {
+  private readonly warnOnce: Warn = (code, message) => {
     if (!this.warned.has(message)) this.warn(code, message);
     this.warned.add(message);
-  }
+  };
 
   private refuseSharedTruncate({ layout, table }: Binding): void {
     const other = this.router?.sources.mergedWith(layout.table, table);

@@ -2,20 +2,25 @@
 import type { TableSettings } from "../config/mapping.ts";
 import { commitTime } from "../expression/built-ins.ts";
 import { type Change, qualifiedName } from "../model/change.ts";
-import { Halt, type HaltCode } from "../model/errors.ts";
+import { Halt, type HaltCode, unlessHalt } from "../model/errors.ts";
 import type { Row, Table, TableMode, TransactionId, Value } from "../model/row.ts";
+import { plainUtcTime } from "../values/parse-dates.ts";
 import { type Binding, Slot } from "./binding.ts";
+import { mappingHalt } from "./halts.ts";
 import { findColumn, targetColumnName } from "./names.ts";
 import { missingKey } from "./old-row.ts";
 import { modeColumns } from "./settings.ts";
 
 const EPOCH = "1970-01-01 00:00:00";
-
-const IN_UTC = /^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})?(?=(?:\+00)?$)/;
+const LONGEST_TIME = `${EPOCH}.000000`.length;
 
 /** With no zone, and no more digits than it needs. Most files write it so already, which saves parsing it twice. */
-const utcTimeOf = (change: Change): string | undefined =>
-  IN_UTC.exec(change.time ?? "")?.[0] ?? commitTime(change)?.toString().replace(/000$/, "");
+function utcTimeOf(change: Change): string | undefined {
+  const { time = "" } = change;
+  const plain = time[10] === " " ? plainUtcTime(time) : undefined;
+  const isAsStored = plain && plain.length <= LONGEST_TIME && (plain === time || time.endsWith("+00"));
+  return isAsStored ? plain : commitTime(change)?.toString().replace(/000$/, "");
+}
 
 /** What some producers put in a delete's columns that may not be NULL. */
 const FILLER = /^(?:|0(?:\.0*)?|1970-01-01(?:[ T]00:00:00[.0]*(?:Z|\+00(?::00)?)?)?)$/;
@@ -23,9 +28,6 @@ const FILLER = /^(?:|0(?:\.0*)?|1970-01-01(?:[ T]00:00:00[.0]*(?:Z|\+00(?::00)?)
 const TIME_SETTINGS =
   "include-timestamp in wal2json, TimestampColumnName in DMS, add.fields=source.ts_ms in flattened Debezium, " +
   '__$commit_time in SQL Server, format.timeColumn in a table of changes, "time" in Tidegate\'s JSON';
-
-const halt = (table: Table, code: HaltCode, cause: string, remedy: string, column?: string) =>
-  new Halt({ code, cause, remedy, table: qualifiedName(table), column });
 
 /** The key of the source's rows in a table that holds several versions of each. Empty if the table's own does not say. */
 export function keyOfVersions(table: Table, settings: TableSettings): readonly number[] {
@@ -38,7 +40,7 @@ export function keyOfVersions(table: Table, settings: TableSettings): readonly n
 export function refuseSingleVersion(table: Table, key: readonly number[], settings: TableSettings): void {
   if (table.key.length === 0 || !table.key.every((at) => key.includes(at))) return;
   const cause = `the key of ${qualifiedName(table)} allows only one version of a row, and its mode is "history"`;
-  throw halt(table, "mapping", cause, `Add "${modeColumns(settings).validFrom}" to its primary key.`);
+  throw mappingHalt(table, cause, `Add "${modeColumns(settings).validFrom}" to its primary key.`);
 }
 
 function addedColumn(
@@ -50,7 +52,13 @@ function addedColumn(
   const at = findColumn(name, table);
   const subject = `column "${name}" of ${qualifiedName(table)}, which mode "${settings.mode}" writes,`;
   const refuse = (code: HaltCode, problem: string, remedy: string) =>
-    halt(table, code, `${subject} ${problem}`, `${remedy}, or name another in the table's "modeColumns".`, name);
+    new Halt({
+      code,
+      cause: `${subject} ${problem}`,
+      remedy: `${remedy}, or name another in the table's "modeColumns".`,
+      table: qualifiedName(table),
+      column: name,
+    });
   if (at < 0) throw refuse("unknown-column", "is not there", "Add it (`tidegate schema` prints the SQL)");
   if (slots.some(({ to }) => to === at)) throw refuse("mapping", "is also in the source", 'Rename that in "columns"');
   if (kinds.includes(table.columns[at]?.type.kind ?? "")) return at;
@@ -64,7 +72,7 @@ function newerWinsColumn({ table, settings }: Binding): number | undefined {
   const at = found.find((each) => each >= 0);
   if (at !== undefined) return at;
   const cause = `the "newerWins" column "${name}" is not in ${qualifiedName(table)}`;
-  throw halt(table, "mapping", cause, 'Correct the table\'s "newerWins", or set it to null.', name);
+  throw mappingHalt(table, cause, 'Correct the table\'s "newerWins", or set it to null.', name);
 }
 
 type KeyedMode = Exclude<TableMode, { kind: "append" }>;
@@ -96,7 +104,7 @@ export class ModeBinding {
     if (table.key.length > 0) return;
     const setting = mode.kind === "mirror" ? "newerWins" : `mode "${settings.mode}"`;
     const cause = `${setting} needs the key of the source's rows, and none is known for ${qualifiedName(table)}`;
-    throw halt(table, "no-key", cause, 'Declare its "key" under "tables".');
+    throw new Halt({ code: "no-key", cause, remedy: 'Declare its "key" under "tables".', table: qualifiedName(table) });
   }
 
   /** Undefined where rows go to the table as they are. */
@@ -140,13 +148,8 @@ export class ModeBinding {
   private withVersion({ old, change }: Row): Row["old"] {
     const slot = this.binding.written.find(({ to }) => to === this.mode.newerWins);
     if (!slot || this.binding.key.includes(slot)) return old;
-    try {
-      const value = this.binding.value(slot, change.cells);
-      return FILLER.test(value ?? "") ? old : old?.with(slot.to, value);
-    } catch (error) {
-      if (error instanceof Halt) return old;
-      throw error;
-    }
+    const value = unlessHalt(() => this.binding.value(slot, change.cells));
+    return FILLER.test(value ?? "") ? old : old?.with(slot.to, value);
   }
 
   private timeOf(change: Change, inLoad: boolean): Value {
@@ -155,7 +158,7 @@ export class ModeBinding {
     const time = utcTimeOf(change) ?? (inLoad || change.op === "upsert" ? EPOCH : undefined);
     if (time === undefined) {
       const cause = `the ${change.op} has no commit time, which the history in ${qualifiedName(table)} needs`;
-      throw halt(table, "mapping", cause, `Have the producer write it: ${TIME_SETTINGS}.`);
+      throw mappingHalt(table, cause, `Have the producer write it: ${TIME_SETTINGS}.`);
     }
     const value = this.binding.value(this.timeSlot as Slot, [time]);
     this.lastTime = { given: change.time, value };

@@ -2,10 +2,11 @@
 
 import type { TableSettings } from "../config/mapping.ts";
 import { type Engine, qualifiedName, type TableName } from "../model/change.ts";
-import { groupBy } from "../model/collections.ts";
+import { groupBy, memoize } from "../model/collections.ts";
 import { ENGINE_TRAITS } from "../model/engines.ts";
 import { Halt, unlessHalt } from "../model/errors.ts";
 import type { Catalog, Column, Table, TargetName } from "../model/row.ts";
+import { mappingHalt } from "./halts.ts";
 import { type MappingSettings, sameName, setColumns, settingsOfEntry, type TargetSettings } from "./settings.ts";
 
 export type { MappingSettings };
@@ -122,24 +123,15 @@ export function existingTargets(source: string, stream: MappingSettings, catalog
 function placed(source: TableName, entry: TableSettings, settings: MappingSettings, catalog: Schemas): TargetName {
   const { schema: wanted = catalog.defaultSchema, name } = renamedTable(source, entry);
   const existing = findSchema(wanted, catalog);
-  const refuse = (why: string, remedy: string) =>
-    new Halt({
-      code: "mapping",
-      cause: `table "${qualifiedName(source)}" ${why}`,
-      remedy,
-      table: qualifiedName(source),
-    });
+  const refuse = (why: string, remedy = 'Under "tables", skip it or give it another "target".') =>
+    mappingHalt(source, `table "${qualifiedName(source)}" ${why}`, remedy);
   if (existing === undefined && RESERVED_SCHEMA.test(wanted)) {
-    throw refuse(
-      `names the schema "${wanted}", which belongs to Tidegate or to the database`,
-      'Under "tables", skip it or give it another "target".',
-    );
+    throw refuse(`names the schema "${wanted}", which belongs to Tidegate or to the database`);
   }
   const ownPrefix = catalog.engine && ENGINE_TRAITS[catalog.engine].ownTablePrefix;
   if (ownPrefix && name.toLowerCase().startsWith(ownPrefix)) {
     throw refuse(
       `would be written under a name that starts with "${ownPrefix}", which Tidegate keeps for its own tables`,
-      'Under "tables", skip it or give it another "target".',
     );
   }
   const schema = existing ?? (entry.target === undefined ? catalog.defaultSchema : wanted);
@@ -153,13 +145,12 @@ function placed(source: TableName, entry: TableSettings, settings: MappingSettin
 }
 
 /** Each catalog's tables by their names in lower case, since a run looks up one for each of thousands of lanes. */
-const tablesByName = new WeakMap<readonly Table[], Map<string, Table[]>>();
+const tablesByName = memoize((tables: readonly Table[]) => groupBy(tables, (table) => table.name.toLowerCase()));
 
 export function findTable({ schema, name }: TableName, catalog: Pick<Catalog, "tables" | "engine">): Table | undefined {
-  const byName = tablesByName.get(catalog.tables) ?? groupBy(catalog.tables, (table) => table.name.toLowerCase());
-  tablesByName.set(catalog.tables, byName);
   const wanted = cut(name, catalog.engine);
-  const inSchema = (byName.get(wanted.toLowerCase()) ?? []).filter((table) => table.schema === schema);
+  const alike = tablesByName(catalog.tables).get(wanted.toLowerCase()) ?? [];
+  const inSchema = alike.filter((table) => table.schema === schema);
   return findByName(inSchema, wanted, (table) => table.name);
 }
 
@@ -183,13 +174,25 @@ export function sourceColumnName(target: string, { columns = {} }: TableSettings
 
 const underscored = (name: string) => name.trim().toLowerCase().replace(/\s+/g, "_");
 
-/** An index into the table's columns, or -1. As a last resort a heading such as `Order Note` means `order_note`. */
-export function findColumn(name: string, { columns }: Pick<Table, "columns">): number {
+/** As a last resort a heading such as `Order Note` means `order_note`. */
+export function columnNamed(name: string, { columns }: Pick<Table, "columns">): Column | undefined {
   const nameOf = (each: Column) => each.name;
   const engine = columns[0]?.type.native?.engine;
-  const column =
+  return (
     findByName(columns, name, nameOf) ??
     findByName(columns, cut(name, engine), nameOf) ??
-    findByName(columns, cut(underscored(name), engine), nameOf, underscored);
-  return column === undefined ? -1 : columns.indexOf(column);
+    findByName(columns, cut(underscored(name), engine), nameOf, underscored)
+  );
+}
+
+/** That column's index, or -1. */
+export function findColumn(name: string, table: Pick<Table, "columns">): number {
+  const column = columnNamed(name, table);
+  return column ? table.columns.indexOf(column) : -1;
+}
+
+/** The column that a source column is written to. Undefined if the mapping leaves it out, or the target lacks it. */
+export function targetColumn(source: string, { table, settings }: { table?: Table; settings: TableSettings }) {
+  const name = targetColumnName(source, settings);
+  return table && name !== null ? columnNamed(name, table) : undefined;
 }

@@ -3,7 +3,8 @@ import { isTabular } from "../inbox/names.ts";
 import { type Change, type Layout, qualifiedName } from "../model/change.ts";
 import { Halt } from "../model/errors.ts";
 import type { Binding } from "./binding.ts";
-import { findColumn, sourceColumnName, targetColumnName } from "./names.ts";
+import { columnNamed, sourceColumnName, targetColumnName } from "./names.ts";
+import { sameName } from "./settings.ts";
 
 /** Whether its columns are all that the source table has. Files written by hand may leave any out. */
 export const showsColumns = ({ op, layout }: Change, file: string): boolean =>
@@ -18,8 +19,7 @@ export function replacement(
   { layout }: Change,
 ): { gone: string; came: string } | undefined {
   const names = ownColumns(layout);
-  const lacks = (list: readonly string[], name: string) =>
-    !list.some((each) => each.toLowerCase() === name.toLowerCase());
+  const lacks = (list: readonly string[], name: string) => !list.some((each) => sameName(each, name));
   const at = earlier.findIndex((name, place) => lacks(names, name) && lacks(earlier, names[place] ?? name));
   return at < 0 ? undefined : { gone: earlier[at] as string, came: names[at] as string };
 }
@@ -29,7 +29,7 @@ export function refuseRenamedColumn(binding: Binding, change: Change, earlier: r
   const { table, settings, unknown } = binding;
   const found = replacement(earlier ?? table.columns.map(({ name }) => sourceColumnName(name, settings)), change);
   const [gone, came] = [found?.gone, found?.came].map((name) => name && targetColumnName(name, settings));
-  const column = gone ? table.columns[findColumn(gone, table)] : undefined;
+  const column = gone && columnNamed(gone, table);
   // A column with a default may be the target's own.
   if (!column || !came || !unknown.includes(came) || (!earlier && "omitted" in column && column.omitted !== "null"))
     return;

@@ -8,6 +8,7 @@ import { Halt, unlessHalt } from "../model/errors.ts";
 import type { Catalog, Column, Table } from "../model/row.ts";
 import { formatBytes } from "../values/bytes.ts";
 import { Binding, type Route } from "./binding.ts";
+import { mappingHalt } from "./halts.ts";
 import type { TableHistory } from "./history.ts";
 import { keyOfVersions, refuseSingleVersion } from "./modes.ts";
 import {
@@ -41,12 +42,8 @@ function declaredKey(table: Table, settings: TableSettings): number[] | undefine
     const [bySource = -1] = keyIndexes([name], table, settings);
     const index = findColumn(name, table) >= 0 ? findColumn(name, table) : bySource;
     if (index >= 0) return index;
-    throw new Halt({
-      code: "mapping",
-      cause: `the declared key column "${name}" is not in ${qualifiedName(table)}`,
-      remedy: 'Correct the table\'s "key" in the configuration.',
-      table: qualifiedName(table),
-    });
+    const cause = `the declared key column "${name}" is not in ${qualifiedName(table)}`;
+    throw mappingHalt(table, cause, 'Correct the table\'s "key" in the configuration.');
   });
 }
 

@@ -2,6 +2,7 @@
 import type { TableSettings } from "../config/mapping.ts";
 import type { StreamSettings } from "../config/stream.ts";
 import { namesIn } from "../expression/compile.ts";
+import { memoize } from "../model/collections.ts";
 
 export type MappingSettings = Pick<StreamSettings, "tables" | "tableDefaults" | "schemas">;
 
@@ -13,6 +14,8 @@ export interface TargetSettings extends TableSettings {
 type Targets = readonly [TargetSettings, ...TargetSettings[]];
 
 export const sameName = (one: string, other: string): boolean => one.toLowerCase() === other.toLowerCase();
+
+export const lettersOf = (name: string) => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 
 function mergedByName<Item>(base?: Record<string, Item>, own?: Record<string, Item>) {
   if (!base || !own) return own ?? base;
@@ -28,11 +31,10 @@ const merged = (base: TargetSettings, own: TargetSettings): TargetSettings => ({
 });
 
 /** Later stages cache by identity. */
-const known = new WeakMap<MappingSettings, Map<string | undefined, Targets>>();
+const knownFor = memoize((_: MappingSettings) => new Map<string | undefined, Targets>());
 
 export function settingsOfEntry(entry: string | undefined, stream: MappingSettings): Targets {
-  const byEntry = known.get(stream) ?? new Map<string | undefined, Targets>();
-  known.set(stream, byEntry);
+  const byEntry = knownFor(stream);
   let targets = byEntry.get(entry);
   if (!targets) {
     const { tables, tableDefaults = {} } = stream;
@@ -56,33 +58,27 @@ export interface SetColumn {
 }
 
 const FIXED = /^\$(?:TABLE|SCHEMA|STREAM)$/i;
-const parsed = new WeakMap<TableSettings, readonly SetColumn[]>();
 
-export function setColumns(settings: TableSettings): readonly SetColumn[] {
-  const columns =
-    parsed.get(settings) ??
-    Object.entries(settings.set ?? {}).flatMap(([name, expression]) => {
-      if (expression === null) return [];
-      const names = namesIn(expression);
-      const reads = names.filter((each) => !each.startsWith("$"));
-      const ofChange = names.some((each) => each.startsWith("$") && !FIXED.test(each));
-      return { name, expression, reads, ofChange, fixed: !ofChange && reads.length === 0 };
-    });
-  parsed.set(settings, columns);
-  return columns;
-}
+export const setColumns = memoize((settings: TableSettings): readonly SetColumn[] =>
+  Object.entries(settings.set ?? {}).flatMap(([name, expression]) => {
+    if (expression === null) return [];
+    const names = namesIn(expression);
+    const reads = names.filter((each) => !each.startsWith("$"));
+    const ofChange = names.some((each) => each.startsWith("$") && !FIXED.test(each));
+    return { name, expression, reads, ofChange, fixed: !ofChange && reads.length === 0 };
+  }),
+);
 
 /** Only tables with a `target` can share one. These columns then join a key that is not declared. */
 export const sourceMarks = (settings: TableSettings): string[] =>
   settings.target === undefined ? [] : setColumns(settings).flatMap(({ name, fixed }) => (fixed ? name : []));
 
 /** The names of the columns that the mode adds. */
-export function modeColumns({ mode, modeColumns: names = {} }: TableSettings) {
+export function modeColumns({ mode, modeColumns: names = {} }: TableSettings): typeof names {
   const { deleted = "_deleted", validFrom = "_valid_from", validTo = "_valid_to", sequence = "_seq" } = names;
-  const columns: typeof names = {};
-  if (mode === "soft-delete") return { ...columns, deleted };
-  if (mode === "history") return { ...columns, validFrom, validTo, sequence };
-  return mode === "append" ? { ...columns, sequence } : columns;
+  if (mode === "soft-delete") return { deleted };
+  if (mode === "history") return { validFrom, validTo, sequence };
+  return mode === "append" ? { sequence } : {};
 }
 
 export const isModeColumn = (name: string, settings: TableSettings): boolean =>

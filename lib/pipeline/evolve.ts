@@ -4,7 +4,7 @@ import { SqlError } from "../apply/session.ts";
 import type { Database } from "../engines/database.ts";
 import { ENGINES } from "../engines/index.ts";
 import { qualifiedName } from "../model/change.ts";
-import { Halt, type HaltDetails, Transient } from "../model/errors.ts";
+import { Halt, type HaltDetails } from "../model/errors.ts";
 import type { Catalog } from "../model/row.ts";
 import { isAllowed, type SchemaChange } from "../schema/change.ts";
 import { draftChanges } from "../schema/draft/index.ts";
@@ -12,6 +12,7 @@ import { explainUnnamed } from "../schema/halts.ts";
 import { Drift } from "../schema/survey/drift.ts";
 import { Survey } from "../schema/survey/index.ts";
 import { guardGuessedColumns, isGuessed } from "../schema/types/guessed-columns.ts";
+import { withDdlLock } from "./ddl/lock.ts";
 import type { RunOptions } from "./options.ts";
 import { Preview, type PreviewOptions, type WaitingFile } from "./preview.ts";
 
@@ -31,12 +32,8 @@ export function evolving(options: EvolveOptions): Required<Pick<RunOptions<Datab
       const database = await options.connect();
       const ddl = await ENGINES[database.engine].ddl();
       const readCatalog = async (schemas?: readonly string[], inTransaction?: boolean) => {
-        lastRead = await guardGuessedColumns(
-          await database.readCatalog(schemas, inTransaction),
-          database,
-          ddl,
-          options.settings.values,
-        );
+        const catalog = await database.readCatalog(schemas, inTransaction);
+        lastRead = await guardGuessedColumns(catalog, database, ddl, options.settings.values);
         return lastRead;
       };
       return { ...database, readCatalog };
@@ -60,11 +57,11 @@ async function evolve(halt: HaltDetails, seen: Catalog, database: Database, opti
   const { survey, unread, strays } = await lookAhead(halt, seen, database, options);
   const stray = halt.code === "unknown-table" && strays.get(halt.table ?? "");
   if (stray) throw new Halt(stray);
-  return await withDdlLock(database, async () => {
+  const ddl = await ENGINES[database.engine].ddl();
+  return await withDdlLock(database.query, ddl, async () => {
     // Another runner may have been here first, and a step planned from an older catalog could narrow its column.
     const catalog = await database.readCatalog(settings.schemas);
     if (catalog.version !== seen.version) return true;
-    const ddl = await ENGINES[database.engine].ddl();
     const { changes, halts } = draftChanges(survey.tables, { catalog, settings, ddl, unattended: true });
     const allowed = changes.filter((step) => isAllowed(step, settings) && !strays.has(step.table));
     const own = allowed.filter((step) => step.table === halt.table && step.action !== "create-schema");
@@ -88,11 +85,8 @@ async function evolve(halt: HaltDetails, seen: Catalog, database: Database, opti
 
 async function lookAhead(halt: HaltDetails, catalog: Catalog, database: Database, options: EvolveOptions) {
   const { settings, stream } = options;
-  const preview = new Preview(
-    { ...options, report: () => undefined },
-    catalog,
-    await database.state.stream(stream).history(),
-  );
+  const progress = await database.state.stream(stream).history();
+  const preview = new Preview({ ...options, report: () => undefined }, catalog, progress);
   const survey = new Survey(settings, catalog, await ENGINES[database.engine].ddl());
   const drift = new Drift(halt, catalog, settings);
   const unread: HaltDetails[] = [];
@@ -113,18 +107,6 @@ function nearby(waiting: readonly WaitingFile[], halted: string | undefined): Wa
   });
 }
 
-async function withDdlLock<T>({ engine, query }: Database, work: () => Promise<T>): Promise<T> {
-  const { lock, unlock } = await ENGINES[engine].ddl();
-  const [[answer] = []] = (await query(lock)).rows;
-  if (answer !== "1") throw new Transient("Another run is still changing the target's tables.");
-  try {
-    return await work();
-  } finally {
-    // If this fails the connection is gone, and the lock with it.
-    await query(unlock).catch(() => undefined);
-  }
-}
-
 async function take(step: SchemaChange, database: Database, { report }: EvolveOptions): Promise<void> {
   const { table, column, file, line, statements, key } = step;
   try {
@@ -140,12 +122,9 @@ async function take(step: SchemaChange, database: Database, { report }: EvolveOp
   }
   report({ event: "ddl", statement: statements[0] ?? "" });
   if (key?.columns.length === 0) {
-    const message = `${table} has no key, so a row that comes twice is added twice, and an update must give the old row.`;
-    report({
-      event: "warning",
-      code: "no-key",
-      message: `${message} If it has one, declare it as "key" under "tables".`,
-    });
+    const problem = `${table} has no key, so a row that comes twice is added twice, and an update must give the old row.`;
+    const message = `${problem} If it has one, declare it as "key" under "tables".`;
+    report({ event: "warning", code: "no-key", message });
   } else if (key?.guess) {
     const message = `The key of ${table}, ${key.columns.join(", ")}, is a guess. A row replaces any other with the same key.`;
     report({ event: "warning", code: "guessed-key", message });

@@ -27,10 +27,6 @@ export const tooMany = (what: string, limit: number): Halt =>
 /** A reader halts on an unknown table only when its file names no columns, and then nothing can create that table. */
 export function explainUnnamed(halt: HaltDetails): HaltDetails {
   if (halt.code !== "unknown-table") return halt;
-  const remedy = 'Create the table by hand, or list its "sourceColumns" under "tables".';
-  return {
-    ...halt,
-    cause: `the file does not name its columns, and there is no table ${halt.table} to take them from`,
-    remedy,
-  };
+  const cause = `the file does not name its columns, and there is no table ${halt.table} to take them from`;
+  return { ...halt, cause, remedy: 'Create the table by hand, or list its "sourceColumns" under "tables".' };
 }

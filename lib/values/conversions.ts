@@ -10,19 +10,15 @@ type Conversion = (cell: Cell, source: ColumnType, target: ColumnType) => Cell;
 /** A BIT(1) may come as a boolean. */
 const bitsOf = (cell: Cell): string => (typeof cell === "boolean" ? String(Number(cell)) : String(cell));
 const isBits = (cell: Cell): boolean => !/[^01]/.test(bitsOf(cell));
+const numberOf = (cell: Cell): bigint => BigInt(`0b0${bitsOf(cell)}`);
 
-const bitsToNumber: Conversion = (cell) => (isBits(cell) ? BigInt(`0b0${bitsOf(cell)}`).toString() : cell);
+const bitsToNumber: Conversion = (cell) => (isBits(cell) ? numberOf(cell).toString() : cell);
 
 /** Big-endian, as MySQL returns a BIT. */
 function bitsToBytes(cell: Cell): Cell {
   if (!isBits(cell)) return cell;
   const digits = 2 * Math.ceil(bitsOf(cell).length / 8);
-  return Buffer.from(
-    BigInt(`0b0${bitsOf(cell)}`)
-      .toString(16)
-      .padStart(digits, "0"),
-    "hex",
-  );
+  return Buffer.from(numberOf(cell).toString(16).padStart(digits, "0"), "hex");
 }
 
 /** The digits of 101 would otherwise be read as three bits. */

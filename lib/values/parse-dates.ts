@@ -31,6 +31,14 @@ const DATES = [
 const CLOCK = /^(?:,? +|[T:_-])(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)? *([AP]M)? *(\S*)$/i;
 const COMPACT_CLOCK = /^[ T]?(\d\d)(\d\d)(\d\d)\.?(\d+)?() *(\S*)$/;
 
+const UTC_TIME = /^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?=(?:Z|\+00(?::00)?)?$)/;
+
+/**
+ * A time such as `2026-03-01 14:30:00.5+00` or `2026-03-01T14:30:00Z` without its zone, or undefined for any other text.
+ * Nearly every commit time and stored time has this form, and `parseDateTime` takes five times as long.
+ */
+export const plainUtcTime = (text: string): string | undefined => UTC_TIME.exec(text)?.[0];
+
 export const unreadableDate = (): BadValue =>
   new BadValue(
     "holds text that is not a date with one sure meaning",

@@ -78,12 +78,8 @@ export function firstApart(rows: readonly Row[], read: ReadonlyMap<Table, readon
     if (row.op === "truncate") return isPartialTruncate(row);
     const [table, seen] = [row.table as TargetTable, keyForms.get(row.table)];
     if (!seen) return false;
-    const keys = (row.op === "delete" ? [row.old] : row.old ? [row.old, row.values] : [row.values]).map(
-      (values = []) => ({
-        like: likenessOf(table, values),
-        id: idOf(table, values),
-      }),
-    );
+    const images = row.op === "delete" ? [row.old] : row.old ? [row.old, row.values] : [row.values];
+    const keys = images.map((values = []) => ({ like: likenessOf(table, values), id: idOf(table, values) }));
     if (keys.some(({ like, id }) => (seen.get(like) ?? id) !== id)) return true;
     for (const { like, id } of keys) seen.set(like, id);
     return false;

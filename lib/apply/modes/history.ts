@@ -4,6 +4,7 @@
  */
 import { parseMoment } from "../../expression/moment.ts";
 import type { Catalog, HistoryMode, Row, TransactionId, Value } from "../../model/row.ts";
+import { plainUtcTime } from "../../values/parse-dates.ts";
 import type { Dialect, Values } from "../dialect.ts";
 import type { TargetTable } from "../facts.ts";
 import { rowExists } from "../halts.ts";
@@ -37,14 +38,12 @@ const hasOneVersionAtATime = ({ uniques, key }: TargetTable, { validFrom }: Hist
       plain && columns.includes(validFrom) && columns.every((at) => at === validFrom || key.includes(at)),
   );
 
-const IN_UTC = /^\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+(?:\+00)?$/;
-
 function isAfter(time: Value, than: Value): boolean {
   if (time === than) return false;
   if (!time || !than) return true;
-  // Such times sort as text, which saves parsing them, unless one may be the other with more zeros.
-  if (IN_UTC.test(time) && IN_UTC.test(than) && !time.startsWith(than.endsWith("+00") ? than.slice(0, -3) : than))
-    return time > than;
+  const [plain, plainThan] = [plainUtcTime(time), plainUtcTime(than)];
+  // Times of one form sort as text, which saves parsing them, unless one may be the other with more zeros.
+  if (plain && plainThan && plain[10] === plainThan[10] && !plain.startsWith(plainThan)) return plain > plainThan;
   const [one, other] = [parseMoment(time), parseMoment(than)];
   return !one || !other || one.compare(other) > 0;
 }

@@ -87,12 +87,8 @@ export class StoredReader {
   }
 
   #statement({ table, keys, columns, locks }: Lookup): Statement {
-    return this.dialect.set.read(
-      table,
-      keys.map(({ values }) => values),
-      columns,
-      locks,
-    );
+    const sought = keys.map(({ values }) => values);
+    return this.dialect.set.read(table, sought, columns, locks);
   }
 
   async #send(statements: readonly Statement[]): Promise<Reply> {

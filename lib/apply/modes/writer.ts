@@ -138,12 +138,8 @@ export class ModeWriter extends Writer {
   /** Applies each change of a transaction, with all that it becomes, as if it were a transaction. */
   async #byChange(inner: Inner, rows: readonly Row[], sum: Sum): Promise<Halt | undefined> {
     const tolerate = ({ halt }: Failure) => this.#policy.rejectsChange?.(halt) === true;
-    const { conflicts, failures } = await this.#applyAll(
-      inner,
-      rows.map((row) => [row]),
-      tolerate,
-      true,
-    );
+    const singly = rows.map((row) => [row]);
+    const { conflicts, failures } = await this.#applyAll(inner, singly, tolerate, true);
     const fatal = failures.find((failure) => !tolerate(failure));
     if (fatal) return fatal.halt;
     addAll(sum.conflicts, conflicts);

@@ -13,6 +13,7 @@ import {
 } from "../../schema/dialect.ts";
 import type { MysqlTable } from "./catalog/table.ts";
 import { identifier, literal, OPAQUE } from "./quote.ts";
+import { labelsIn } from "./types/text.ts";
 
 const NAME_LENGTH = 64;
 const KEY_BYTES = 3072;
@@ -123,6 +124,9 @@ function changeColumn(
   return [`ALTER TABLE ${sql} MODIFY COLUMN ${name} ${type ?? declared}${rest}${nullable ? " NULL" : " NOT NULL"}`];
 }
 
+/** A list of labels does not take the hexadecimal text that `literal` makes of a backslash. */
+const labelSql = (label: string) => `'${label.replace(/['\\]/g, "$&$&")}'`;
+
 export const ddl: DdlDialect = {
   limits,
   maxColumns: 1017,
@@ -156,13 +160,11 @@ export const ddl: DdlDialect = {
   },
   changeType: (table, definition) => [`ALTER TABLE ${table} MODIFY COLUMN ${collated(definition)}`],
   changeColumn,
-  labelsOf({ type: { native } }) {
-    if (native?.engine !== "mysql" || !/^(?:enum|set)\(/.test(native.name)) return undefined;
-    return Array.from(native.name.matchAll(/'((?:[^']|'')*)'/g), ([, label = ""]) => label.replaceAll("''", "'"));
-  },
+  labelsOf: ({ type: { native } }) =>
+    native?.engine === "mysql" && /^(?:enum|set)\(/.test(native.name) ? labelsIn(native.name) : undefined,
   addLabels(table, column, labels) {
     const all = [...new Set([...labels, ...(ddl.labelsOf(column) ?? [])])];
-    const type = `${column.type.native?.name.split("(")[0]}(${all.map(literal)})`;
+    const type = `${column.type.native?.name.split("(")[0]}(${all.map(labelSql)})`;
     return changeColumn(table, column, { type, nullable: column.nullable });
   },
   renameTable: (from, to) => [`RENAME TABLE ${tableSql(from, ddl)} TO ${tableSql(to, ddl)}`],

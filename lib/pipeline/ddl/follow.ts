@@ -11,19 +11,21 @@ import { afterSplit, type Position } from "../../commit/position.ts";
 import {
   type ControlEntry,
   type End,
+  type Ended,
   haltWith,
   type Rejection,
   type SourceEntry,
   type SourceTransaction,
 } from "../../commit/transaction.ts";
 import { type Ddl, qualifiedName } from "../../model/change.ts";
-import { Halt, Transient } from "../../model/errors.ts";
+import { Halt } from "../../model/errors.ts";
 import type { Report } from "../../model/events.ts";
 import { remainderOf } from "../../schema/follow/ahead.ts";
 import { planDdl } from "../../schema/follow/index.ts";
 import type { DdlStep } from "../../schema/follow/step.ts";
 import { idOf, type KnownRejects } from "../faults.ts";
 import { cannotFollow, databaseRefused, insideRuleTransaction, notFollowed, placeOf, unordered } from "./halts.ts";
+import { withDdlLock } from "./lock.ts";
 import { type DdlReview, progressFact, type Reviewed, staleFact } from "./review.ts";
 import { type SegmentOptions, Segments } from "./segments.ts";
 
@@ -61,11 +63,13 @@ export class DdlFollower {
   }
 
   /** Goes on for as long as each source transaction has a change that is due. */
-  async run(): Promise<End> {
-    const { commitsDdl, lock, unlock } = this.review.dialect;
+  run(): Promise<End> {
+    const { dialect } = this.review;
     // A runner that was killed holds this lock until the server has finished its statement.
-    if (commitsDdl && (await this.query(lock)).rows[0]?.[0] !== "1")
-      throw new Transient("Another run is still changing the target's tables.");
+    return dialect.commitsDdl ? withDdlLock(this.query, dialect, () => this.follow()) : this.follow();
+  }
+
+  private async follow(): Promise<End> {
     try {
       await this.reload(false);
       return await this.transactions();
@@ -76,8 +80,8 @@ export class DdlFollower {
         ? { ...REREAD, cause: "reread", reject: { first, rejection } }
         : haltWith(error);
     } finally {
-      // If these fail the connection is gone, and the transaction and the lock with it.
-      for (const sql of ["ROLLBACK", ...(commitsDdl ? [unlock] : [])]) await this.query(sql).catch(() => undefined);
+      // If this fails the connection is gone, and the transaction with it.
+      await this.query("ROLLBACK").catch(() => undefined);
     }
   }
 
@@ -265,11 +269,7 @@ export class DdlFollower {
     return REREAD;
   }
 
-  private async commit(
-    fate: Parameters<Segments["commit"]>[0],
-    sourceTransactions: number,
-    underway?: Underway,
-  ): Promise<void> {
+  private async commit(fate: Ended | undefined, sourceTransactions: number, underway?: Underway): Promise<void> {
     const fact = progressFact(this.options.due.origin.lane.name);
     this.review.facts[fact] = this.segments.facts[fact] = underway;
     await this.segments.commit(fate, sourceTransactions);
@@ -283,9 +283,9 @@ export class DdlFollower {
     await this.segments.use(this.review.catalog);
   }
 
-  private query(sql: string) {
+  private readonly query = (sql: string) => {
     const { target } = this.options;
     if (!target.query) throw new TypeError("a target that takes no SQL cannot follow DDL");
     return target.query(sql);
-  }
+  };
 }

@@ -35,11 +35,8 @@ export async function followDdl(given: Options, watch: DdlWatch) {
   const { due } = watch;
   const isStopping = reached !== given.state.token && shouldStop?.();
   if (!due || isStopping || state.paused || isAhead(state.token, reached)) {
-    return {
-      stop: { kind: "end", cause: isStopping ? "deadline" : "reread" } as const,
-      waiting: [],
-      interrupted: undefined,
-    };
+    const stop = { kind: "end", cause: isStopping ? "deadline" : "reread" } as const;
+    return { stop, waiting: [], interrupted: undefined };
   }
   const { name } = due.origin.lane;
   const lanes = [rest(due.origin.lane, given.state.token.lanes.get(name), reached.lanes.get(name))];

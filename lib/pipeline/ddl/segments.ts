@@ -6,7 +6,6 @@ import { Mapper } from "../../mapping/mapper.ts";
 import type { Halt } from "../../model/errors.ts";
 import type { Catalog } from "../../model/row.ts";
 import type { Json, Token } from "../../model/token.ts";
-import type { Policy } from "../policy.ts";
 import type { Reporter } from "../reporter.ts";
 import { Rows } from "../rows.ts";
 import type { Committed } from "../write/committer.ts";
@@ -17,7 +16,6 @@ export interface SegmentOptions extends ReviewOptions {
   readonly stream: string;
   readonly target: Target;
   readonly reporter: Reporter;
-  readonly policy: Policy;
   applyPolicy(catalog: Catalog): ApplyPolicy;
   onCommit(committed: Committed): void;
 }

@@ -1,9 +1,10 @@
 /** SQL for columns that the source has outgrown: a longer declared type, or an enum with a new value. */
-import { findColumn, findTable } from "../../mapping/names.ts";
+import { columnNamed, findTable } from "../../mapping/names.ts";
+import { sameName } from "../../mapping/settings.ts";
 import { type ColumnType, qualifiedName } from "../../model/change.ts";
 import type { Catalog, Column, Table } from "../../model/row.ts";
 import type { SchemaChange } from "../change.ts";
-import type { DdlDialect } from "../dialect.ts";
+import { type DdlDialect, widthsIn } from "../dialect.ts";
 import type { ColumnSurvey } from "../survey/column.ts";
 import type { TableSurvey } from "../survey/table.ts";
 import { takesAll } from "../types/growth.ts";
@@ -19,16 +20,13 @@ const givesSize = ({ kind, length, precision, native }: ColumnType) =>
 function grown({ latest, labels }: ColumnSurvey, column: Column, table: Table, dialect: DdlDialect): string[] {
   const known = dialect.labelsOf(column);
   if (known) {
-    const isNew = (label: string) => label !== "" && !known.some((each) => each.toLowerCase() === label.toLowerCase());
+    const isNew = (label: string) => label !== "" && !known.some((each) => sameName(each, label));
     const isSet = column.type.native?.name.startsWith("set(");
     const added = [...new Set([...labels].flatMap((each) => (isSet ? each.split(",") : each)))].filter(isNew);
     return added.length > 0 ? dialect.addLabels(table, column, [...known, ...added]) : [];
   }
   if (!latest || latest.kind !== column.type.kind || !givesSize(latest) || takesAll(column.type, latest)) return [];
-  const keyWidth = table.key.includes(table.columns.indexOf(column)) ? table.key.length : 0;
-  const [present, type] = [column.type, latest].map((each) =>
-    dialect.type(each, { keyWidth, tableWidth: table.columns.length }),
-  );
+  const [present, type] = [column.type, latest].map((each) => dialect.type(each, widthsIn(table, column)));
   return type === present ? [] : dialect.changeColumn(table, column, { type, nullable: column.nullable });
 }
 
@@ -36,7 +34,7 @@ export const draftGrowth = (surveys: readonly TableSurvey[], catalog: Catalog, d
   surveys.flatMap(({ name, columns }) => {
     const table = findTable(name, catalog);
     return columns.flatMap((survey) => {
-      const column = table?.columns[findColumn(survey.name, table)];
+      const column = table && columnNamed(survey.name, table);
       const statements =
         table && column && !column.generated && !isGuessed(column) ? grown(survey, column, table, dialect) : [];
       if (statements.length === 0) return [];

@@ -1,13 +1,13 @@
 /** Compares a survey with the catalog, and writes SQL for what is lacking. Nothing is ever dropped or narrowed. */
 
 import type { StreamSettings } from "../../config/stream.ts";
-import { findColumn, findTable } from "../../mapping/names.ts";
+import { columnNamed, findTable } from "../../mapping/names.ts";
 import { qualifiedName } from "../../model/change.ts";
 import { Halt, type HaltDetails } from "../../model/errors.ts";
 import type { FilePosition } from "../../model/events.ts";
 import type { Catalog, Column, Table, TargetName } from "../../model/row.ts";
 import type { SchemaChange } from "../change.ts";
-import type { DdlDialect, Widths } from "../dialect.ts";
+import { type DdlDialect, type Widths, widthsIn } from "../dialect.ts";
 import { holdsNul, unlisted } from "../halts.ts";
 import type { ColumnSurvey } from "../survey/column.ts";
 import type { TableSurvey } from "../survey/table.ts";
@@ -93,7 +93,7 @@ export function draftChanges(surveys: readonly TableSurvey[], options: DraftOpti
   }
 
   function alterTable(survey: TableSurvey, table: Table): void {
-    const existing = (name: string) => table.columns[findColumn(name, table)];
+    const existing = (name: string) => columnNamed(name, table);
     for (const column of survey.columns) {
       attempt(column.first, () => {
         const found = existing(column.name);
@@ -124,10 +124,9 @@ export function draftChanges(surveys: readonly TableSurvey[], options: DraftOpti
     const wider = join(now, guessed, ddl.limits);
     if (wider === now || wider.kind === "binary") return;
     if (wider.kind === "text" && !survivesAsText(now, ddl.limits, settings.values)) return;
-    const keyWidth = table.key.includes(table.columns.indexOf(column)) ? table.key.length : 0;
     const statements = ddl.changeType(tableSql(table), {
       name: ddl.quote(column.name),
-      type: ddl.type(wider, { keyWidth, tableWidth: table.columns.length }),
+      type: ddl.type(wider, widthsIn(table, column)),
       nullable: column.nullable,
       comment: withKeyNote(guessComment(wider, ddl), column.guessedKey),
     });

@@ -1,7 +1,8 @@
 /** A target that was migrated by hand may be several changes ahead of the record that the stream has reached. */
 import type { SourceEntry } from "../../commit/transaction.ts";
+import { targetColumn } from "../../mapping/names.ts";
+import { sameName } from "../../mapping/settings.ts";
 import { type Ddl, type Layout, qualifiedName, type TableName } from "../../model/change.ts";
-import { columnIn } from "./columns.ts";
 import type { Shapes } from "./shapes.ts";
 
 /** A table, or one of its columns. */
@@ -10,14 +11,13 @@ interface Subject {
   readonly column?: string | undefined;
 }
 
-const sameTable = (one: TableName, other: TableName) =>
-  qualifiedName(one).toLowerCase() === qualifiedName(other).toLowerCase();
+const sameTable = (one: TableName, other: TableName) => sameName(qualifiedName(one), qualifiedName(other));
 
 const same = (one: Subject | undefined, other: Subject) =>
   one !== undefined && sameTable(one.table, other.table) && one.column?.toLowerCase() === other.column?.toLowerCase();
 
 const has = (shapes: Shapes, { table, column }: Subject) =>
-  shapes.destinations(table).some((to) => (column === undefined ? to.table : columnIn(to, column)));
+  shapes.destinations(table).some((to) => (column === undefined ? to.table : targetColumn(column, to)));
 
 /** The name that a change frees, and the one that it takes. */
 function moveOf(ddl: Ddl): { from?: Subject; to?: Subject } {

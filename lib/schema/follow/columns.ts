@@ -1,8 +1,8 @@
 /** The steps for a change to a table's columns or key. */
-import { findColumn, targetColumnName } from "../../mapping/names.ts";
+import { targetColumn, targetColumnName } from "../../mapping/names.ts";
 import { type ColumnSpec, qualifiedName } from "../../model/change.ts";
 import type { Column, Table } from "../../model/row.ts";
-import { type ColumnDefinition, tableSql } from "../dialect.ts";
+import { tableSql, widthsIn } from "../dialect.ts";
 import { keepsValues, takesAll } from "../types/growth.ts";
 import type { Shapes } from "./shapes.ts";
 import { type DdlOf, type DdlStep, type Destination, RELOAD, refused } from "./step.ts";
@@ -14,12 +14,6 @@ export const columnOf = ({ type, nullable = true }: ColumnSpec, name: string): C
   generated: false,
   encode: String,
 });
-
-/** Undefined if the mapping leaves the column out, or the target lacks it. */
-export function columnIn({ table, settings }: Destination, source: string): Column | undefined {
-  const name = targetColumnName(source, settings);
-  return table && name !== null ? table.columns[findColumn(name, table)] : undefined;
-}
 
 export class ColumnSteps {
   private readonly sql: string;
@@ -37,16 +31,17 @@ export class ColumnSteps {
   add({ column: spec, fill }: DdlOf<"add-column">): DdlStep | undefined {
     const { dialect, shapes, table, to } = this;
     const wanted = targetColumnName(spec.name, to.settings);
-    const existing = columnIn(to, spec.name);
+    const existing = targetColumn(spec.name, to);
     if (wanted === null || (existing && !shapes.context.isStale(this.idOf(existing)))) return undefined;
     const name = existing?.name ?? dialect.normalize(wanted, "column");
     const isKnown = fill !== undefined && !fill?.includes("\0");
     const value = isKnown && fill !== null ? dialect.literal(fill, spec.type) : undefined;
     const nullable = spec.nullable !== false || !to.isCopy || value === undefined;
-    const definition = this.definition(spec, name, nullable);
+    const type = dialect.type(spec.type, { keyWidth: 0, tableWidth: table.columns.length + 1 });
+    const definition = { name: dialect.quote(name), type, nullable };
     this.setColumns([...table.columns.filter((each) => each !== existing), columnOf({ ...spec, nullable }, name)]);
     const statements = [
-      ...(existing ? [`ALTER TABLE ${this.sql} DROP COLUMN ${definition.name}`] : []),
+      ...(existing ? [this.dropSql(existing)] : []),
       ...dialect.addColumn(this.sql, definition, value),
     ];
     // A column that the target had from before is as good as new if it holds just what a new one would.
@@ -60,26 +55,19 @@ export class ColumnSteps {
     const isIgnored = !existing && shapes.context.settings.onUnknownColumn === "ignore";
     const matters = !isIgnored && (fill !== null || existing !== undefined);
     if (isKnown) return { statements, matters, affects };
-    const step = refused(
-      "the record does not say what each old row got in it",
-      `Add the column, and then ${RELOAD}`,
-      affects,
-    );
-    return { ...step, statements, matters };
+    const why = "the record does not say what each old row got in it";
+    return { ...refused(why, `Add the column, and then ${RELOAD}`, affects), statements, matters };
   }
 
   drop({ name }: DdlOf<"drop-column">): DdlStep | undefined {
-    const column = columnIn(this.to, name);
+    const column = targetColumn(name, this.to);
     if (!column) return undefined;
     if (!this.to.isCopy) {
       const stays = column.nullable || this.isInKey(column);
       return stays ? undefined : { statements: this.dialect.changeColumn(this.table, column, { nullable: true }) };
     }
     this.setColumns(this.table.columns.filter((each) => each !== column));
-    return {
-      statements: [`ALTER TABLE ${this.sql} DROP COLUMN ${this.dialect.quote(column.name)}`],
-      drops: this.idOf(column),
-    };
+    return { statements: [this.dropSql(column)], drops: this.idOf(column) };
   }
 
   rename({ name, to: newName }: DdlOf<"rename-column">): DdlStep | undefined {
@@ -91,7 +79,7 @@ export class ColumnSteps {
         `Set "${newName}": null in the table's "columns"`,
       );
     }
-    const [column, taken] = [columnIn(this.to, name), columnIn(this.to, newName)];
+    const [column, taken] = [targetColumn(name, this.to), targetColumn(newName, this.to)];
     if (!column || column === taken || !wanted) return undefined;
     const renamed = { ...column, name: taken?.name ?? normalize(wanted, "column") };
     const rename = `ALTER TABLE ${this.sql} RENAME COLUMN ${quote(column.name)} TO ${quote(renamed.name)}`;
@@ -102,17 +90,14 @@ export class ColumnSteps {
       );
     }
     this.setColumns(this.table.columns.flatMap((each) => (each === taken ? [] : each === column ? renamed : each)));
-    return {
-      statements: [...(taken ? [`ALTER TABLE ${this.sql} DROP COLUMN ${quote(taken.name)}`] : []), rename],
-      matters: true,
-    };
+    return { statements: [...(taken ? [this.dropSql(taken)] : []), rename], matters: true };
   }
 
   change({ column: spec, was, rewrites }: DdlOf<"change-column">): DdlStep | undefined {
     const { dialect, table, to } = this;
-    const column = columnIn(to, spec.name);
+    const column = targetColumn(spec.name, to);
     if (!column || column.generated) return undefined;
-    const widths = { keyWidth: this.isInKey(column) ? table.key.length : 0, tableWidth: table.columns.length };
+    const widths = widthsIn(table, column);
     const [present, before, after] = [column.type, was, spec.type].map((type) => type && dialect.type(type, widths));
     const labels = dialect.labelsOf(column);
     const staysEnum = labels && spec.labels;
@@ -143,7 +128,7 @@ export class ColumnSteps {
 
   changeKey({ key, replaces }: DdlOf<"change-key">): DdlStep | undefined {
     const { dialect, table, to } = this;
-    const columns = key.flatMap((name) => columnIn(to, name) ?? []);
+    const columns = key.flatMap((name) => targetColumn(name, to) ?? []);
     const indexes = columns.map((column) => table.columns.indexOf(column));
     const hasAll = indexes.every((index) => table.key.includes(index));
     const drop = dialect.dropKey(table);
@@ -167,9 +152,8 @@ export class ColumnSteps {
     return { statements, matters: drop !== undefined && (key.length === 0 || !hasAll) };
   }
 
-  private definition({ type }: ColumnSpec, name: string, nullable: boolean): ColumnDefinition {
-    const sql = this.dialect.type(type, { keyWidth: 0, tableWidth: this.table.columns.length + 1 });
-    return { name: this.dialect.quote(name), type: sql, nullable, comment: undefined };
+  private dropSql({ name }: Column): string {
+    return `ALTER TABLE ${this.sql} DROP COLUMN ${this.dialect.quote(name)}`;
   }
 
   private idOf(column: Column): string {

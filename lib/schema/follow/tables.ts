@@ -1,12 +1,12 @@
 /** The steps for a change to a whole table or a partition. */
 import { isDeepStrictEqual } from "node:util";
 import type { TargetTable } from "../../apply/facts.ts";
-import { findColumn, targetColumnName } from "../../mapping/names.ts";
+import { findColumn, targetColumn, targetColumnName } from "../../mapping/names.ts";
 import { setColumns } from "../../mapping/settings.ts";
 import { type Partition, qualifiedName } from "../../model/change.ts";
 import type { Table } from "../../model/row.ts";
-import { tableSql } from "../dialect.ts";
-import { columnIn, columnOf } from "./columns.ts";
+import { tableSql, widthsIn } from "../dialect.ts";
+import { columnOf } from "./columns.ts";
 import type { Shapes } from "./shapes.ts";
 import { type DdlOf, type DdlStep, type Destination, RELOAD, refused } from "./step.ts";
 
@@ -48,9 +48,9 @@ export class TableSteps {
     };
     const list = (indexes: number[]) => `(${indexes.map((at) => dialect.quote(columns[at]?.name ?? "")).join(", ")})`;
     const key = indexesOf(to.settings.key ?? ddl.key);
-    const lines = columns.map(({ name, type, nullable }, at) => {
-      const sql = dialect.type(type, { keyWidth: key.includes(at) ? key.length : 0, tableWidth: columns.length });
-      return dialect.column({ name: dialect.quote(name), type: sql, nullable, comment: undefined });
+    const lines = columns.map((column) => {
+      const type = dialect.type(column.type, widthsIn({ key, columns }, column));
+      return dialect.column({ name: dialect.quote(column.name), type, nullable: column.nullable });
     });
     if (key.length > 0) lines.push(`PRIMARY KEY ${list(key)}`);
     const by = indexesOf((dialect.partitions && ddl.partitionBy?.columns) || []);
@@ -67,16 +67,12 @@ export class TableSteps {
     if (!table || !to.isCopy) return this.refuseShared();
     // CASCADE would take views with it, and the constraints of tables that are not the stream's.
     const { id } = table as TargetTable;
-    const references = (shapes.tables as readonly Partial<TargetTable>[]).flatMap((child) =>
+    const references = (shapes.tables as readonly (Table & Partial<TargetTable>)[]).flatMap((child) =>
       (child.references ?? [])
         .filter(
-          (key) =>
-            key.parentTable === id &&
-            key.declaredOn === child.id &&
-            child !== table &&
-            shapes.isCarried(child as Table),
+          (key) => key.parentTable === id && key.declaredOn === child.id && child !== table && shapes.isCarried(child),
         )
-        .map((key) => `ALTER TABLE ${tableSql(child as Table, dialect)} DROP CONSTRAINT ${dialect.quote(key.name)}`),
+        .map((key) => `ALTER TABLE ${tableSql(child, dialect)} DROP CONSTRAINT ${dialect.quote(key.name)}`),
     );
     shapes.replace(table, undefined);
     return { statements: [...references, `DROP TABLE ${this.sql}`], matters: true, affects: shapes.anyRow(table) };
@@ -154,7 +150,7 @@ export class TableSteps {
       const repair = `Under "tables", give its partitions the "target" ${qualifiedName(parent)}`;
       return matters ? refused(`${qualifiedName(parent)} has no partitions in the target`, repair) : undefined;
     }
-    const by = ddl.partitionBy?.columns.flatMap((name) => columnIn({ ...to, table: parent }, name) ?? []) ?? [];
+    const by = ddl.partitionBy?.columns.flatMap((name) => targetColumn(name, { ...to, table: parent }) ?? []) ?? [];
     const options =
       by.length > 0
         ? ` PARTITION BY ${ddl.partitionBy?.method.toUpperCase()} (${by.map(({ name }) => dialect.quote(name))})`
@@ -178,11 +174,9 @@ export class TableSteps {
     const { dialect, shapes } = this;
     const parent = this.parentOf(partition);
     if (!parent?.table || !this.to.isMirror) return undefined;
-    const {
-      bound,
-      columns: [first = "", ...more],
-    } = partition;
-    const column = more.length === 0 ? columnIn(parent, first) : undefined;
+    const { bound, columns } = partition;
+    const [first = "", ...more] = columns;
+    const column = more.length === 0 ? targetColumn(first, parent) : undefined;
     if (!column || bound.method === "hash" || bound.method === "default") {
       const repair = `Delete its rows from ${qualifiedName(parent.table)}`;
       return refused("its bounds do not single out its rows", repair, shapes.anyRow(parent.table));

@@ -8,11 +8,13 @@ import type { FilePosition } from "../../model/events.ts";
 import { hasDecimal, type TypeLimits } from "../dialect.ts";
 import { holds, mergeDeclared } from "../types/declared.ts";
 import { type Guess, type Guesser, join, TEXT } from "../types/guess.ts";
+import type { Budget } from "./uniqueness.ts";
 
 export interface SurveyContext {
   readonly limits: TypeLimits;
   readonly values: ValueSettings;
   readonly guess: Guesser;
+  readonly budget: Budget;
 }
 
 export interface ChosenType {

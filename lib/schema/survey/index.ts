@@ -33,7 +33,6 @@ export class Survey {
   /** By target table: the source table that lands there with no `target` to say so. */
   private readonly sources = new Map<TableSurvey, TableName>();
   private readonly routes = new WeakMap<Layout, readonly Route[]>();
-  private readonly budget = { left: REMEMBERED_VALUES };
   private readonly context: SurveyContext;
 
   constructor(
@@ -41,7 +40,8 @@ export class Survey {
     private readonly catalog: Catalog,
     { limits }: DdlDialect,
   ) {
-    this.context = { limits, values: settings.values, guess: guesser(limits, settings.values) };
+    const { values } = settings;
+    this.context = { limits, values, guess: guesser(limits, values), budget: { left: REMEMBERED_VALUES } };
   }
 
   /** The source schemas that cannot fall back to the default one: they share a table's name, or the source has that one too. */
@@ -77,7 +77,7 @@ export class Survey {
     const { schema, name }: TargetName = findTable(wanted, this.catalog) ?? wanted;
     const id = JSON.stringify([schema, name]);
     if (this.surveys.size === MAX_TABLES && !this.surveys.has(id)) throw tooMany("tables", MAX_TABLES);
-    const table = this.surveys.get(id) ?? new TableSurvey({ schema, name }, at, this.context, this.budget);
+    const table = this.surveys.get(id) ?? new TableSurvey({ schema, name }, at, this.context);
     this.surveys.set(id, table);
     if (settings.target === undefined) this.refuseCollision(table, source);
     const [computed, fields] = [ComputedColumns.of(settings), untypedFields(settings, this.settings.values)];

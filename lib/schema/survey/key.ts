@@ -1,4 +1,6 @@
 /** Finds a table's key. A wrong one would merge rows silently, so a guess needs both a hint and proof. */
+
+import { lettersOf } from "../../mapping/settings.ts";
 import type { Cell, Change } from "../../model/change.ts";
 import { type Budget, Uniqueness } from "./uniqueness.ts";
 
@@ -20,13 +22,11 @@ const NO_KEY = 'No key was found, so a row that comes twice is added twice. Add 
 const UNPROVED =
   "A column is named like a key, but has too many values to prove that none repeats. If it is the key, add it";
 
-const bare = (name: string) => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-
 /** `id`, `pk`, or for a table `categories` the likes of `category_id` and `CategoriesID`. */
 function isNamedLikeKey(column: string, table: string): boolean {
-  const plural = bare(table);
+  const plural = lettersOf(table);
   const stems = ["", plural, plural.replace(/s$/, ""), plural.replace(/es$/, ""), plural.replace(/ies$/, "y")];
-  return bare(column) === "pk" || stems.some((stem) => bare(column) === `${stem}id`);
+  return lettersOf(column) === "pk" || stems.some((stem) => lettersOf(column) === `${stem}id`);
 }
 
 export class KeySurvey {

@@ -10,7 +10,6 @@ import type { TargetName } from "../../model/row.ts";
 import { tooMany } from "../halts.ts";
 import { ColumnSurvey, type Observer, type SurveyContext } from "./column.ts";
 import { type ChosenKey, type Image, KeySurvey } from "./key.ts";
-import type { Budget } from "./uniqueness.ts";
 
 interface Bound {
   readonly columns: readonly { readonly from: number; readonly column: ColumnSurvey; readonly observe: Observer }[];
@@ -37,9 +36,8 @@ export class TableSurvey {
     readonly name: TargetName,
     readonly first: FilePosition,
     private readonly context: SurveyContext,
-    budget: Budget,
   ) {
-    this.keys = new KeySurvey(name.name, budget);
+    this.keys = new KeySurvey(name.name, context.budget);
   }
 
   /** For a layout that comes with no row, as in a control record. */

@@ -141,6 +141,16 @@ describe.each(ENGINES)("on %s", (engine) => {
   });
 });
 
+test("a MySQL enum gains a label beside one that has a backslash or a line break", async () => {
+  const declared = String.raw`enum('a\\b','c\nd','it''s'`;
+  const records = file(ddl(`alter table t modify m ${declared},'new')`), row({ id: "2", m: "new" }));
+  const sql = String.raw`create table t (id int primary key, m ${declared})); insert into t values (1, 'a\\b')`;
+  const target = await setUp("mysql", records, { onDdl: "apply" }, sql);
+  expect(await target.apply()).toBeUndefined();
+  expect(await target.rows("select m from t order by id")).toEqual(["a\\b", "new"]);
+  expect((await target.rows("show columns from t like 'm'"))[0]).toContain(`${declared},'new')`);
+});
+
 describe("by default", () => {
   const run = async (records, sql = T, stream = {}) => {
     const target = await setUp("postgres", file(...records), stream, sql);

@@ -4,7 +4,7 @@ import { faultOf, mustRun, type Result, type Session, type Text } from "../../..
 import { groupBy } from "../../../model/collections.ts";
 import { OWN_PREFIX } from "../../../model/engines.ts";
 import { UsageError } from "../../../model/errors.ts";
-import { literal } from "../quote.ts";
+import { literal, tableName } from "../quote.ts";
 import { verbatim } from "../statement.ts";
 import { createdOf, showCreate, stampOf, triggersOf, triggersWhere } from "./definition.ts";
 import { GRANT_QUERIES, hasRight } from "./grants.ts";
@@ -18,7 +18,7 @@ import {
   type TableRow,
   tablesIn,
 } from "./sql.ts";
-import { type TableRows, tableId, tablesOf } from "./table.ts";
+import { type TableRows, tablesOf } from "./table.ts";
 
 /** The table was dropped meanwhile, or the user has rights to only some of its columns. */
 const OUT_OF_REACH = ["1142", "1146"];
@@ -26,7 +26,7 @@ const OUT_OF_REACH = ["1142", "1146"];
 const read = (session: Session, queries: readonly string[]) => mustRun(session, queries.map(verbatim));
 
 function byTable<Row>(result: Result | undefined): (id: string) => Row[] {
-  const groups = groupBy(result?.rows ?? [], (row) => tableId(row[0] as string, row[1] as string));
+  const groups = groupBy(result?.rows ?? [], (row) => tableName(row[0] as string, row[1] as string));
   return (id) => (groups.get(id) ?? []) as Row[];
 }
 
@@ -62,7 +62,7 @@ async function readDefinitions(session: Session, list: string) {
   const shown = await showAll(session, rows);
   const triggers = byTable<Text[]>(found);
   const tables = rows.flatMap(([schema, name, engine], at) => {
-    const id = tableId(schema, name);
+    const id = tableName(schema, name);
     const definition = { created: createdOf(shown[at]), triggers: triggersOf(triggers(id)) };
     return shown[at] ? [{ id, schema, name, engine, ...definition }] : [];
   });

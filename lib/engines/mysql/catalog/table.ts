@@ -31,8 +31,6 @@ export interface MysqlTable extends TargetTable {
   readonly irreversible: { readonly name: string; readonly engine: string | null } | undefined;
 }
 
-export const tableId = (schema: string, name: string): string => tableName(schema, name);
-
 export const columnAt = (table: MysqlTable, at: number) => table.columns[at] as MysqlColumn;
 
 type ByName = ReadonlyMap<string, TableRows>;
@@ -61,14 +59,14 @@ const PARTITIONING = /^(?:\/\*!\d+ )?(?:SUB)?PARTITION BY .*/gm;
 
 function referenceOf([name, rows]: [string, ForeignKeyRow[]], at: (names: string[]) => number[], all: ByName) {
   const [schema, table, , , parentSchema, parentName] = rows[0] as ForeignKeyRow;
-  const parent = tableId(parentSchema, parentName);
+  const parent = tableName(parentSchema, parentName);
   const { columns = [], referrers = [] } = all.get(parent) ?? {};
   const rules = referrers.find((row) => row[2] === name && row[3] === schema && row[4] === table)?.slice(5);
   const exactName = (column: string) => columns.find((row) => row[2].toLowerCase() === column.toLowerCase())?.[2];
   const [onUpdate = true, onDelete = true] = rules?.map((rule) => rule !== "RESTRICT" && rule !== "NO ACTION") ?? [];
   return {
     name,
-    declaredOn: tableId(schema, table),
+    declaredOn: tableName(schema, table),
     parentTable: parent,
     checkable: true,
     columns: at(rows.map((row) => row[3])),
@@ -115,9 +113,7 @@ function tableOf(own: TableRows, all: ByName, triggers: readonly Trigger[]): Mys
     return { name: check, sql, reads, vettable: !sql.includes("?") && reads.every((each) => columns[each]?.vettable) };
   });
   const vettable = checks.filter((check) => check.vettable);
-  const foreignKeys = [...groupBy(own.foreignKeys, (row) => row[2])].map(
-    (group) => [group[0], referenceOf(group, at, all)] as const,
-  );
+  const references = [...groupBy(own.foreignKeys, (row) => row[2])].map((group) => referenceOf(group, at, all));
   return {
     id,
     schema,
@@ -127,10 +123,10 @@ function tableOf(own: TableRows, all: ByName, triggers: readonly Trigger[]): Mys
     columns,
     key: (keys.find((index) => index.name === "PRIMARY") ?? keys[0])?.columns ?? [],
     uniques: uniques.map((index) => ({ columns: index.columns, plain: index.plain, deferrable: false })),
-    references: foreignKeys.map(([, reference]) => reference),
+    references,
     triggers,
     // A child in a database that the stream does not reach cannot be checked.
-    needsEnforcement: own.referrers.some((row) => !all.has(tableId(row[3], row[4]))),
+    needsEnforcement: own.referrers.some((row) => !all.has(tableName(row[3], row[4]))),
     sequences: columns.some((column) => column.omitted === "sequence") ? [id] : [],
     checked: readBy(vettable.map((check) => check.sql)),
     inputs: readBy([
@@ -146,13 +142,13 @@ function tableOf(own: TableRows, all: ByName, triggers: readonly Trigger[]): Mys
     constraints: new Map([
       ...indexes.map((index) => [index.name, index.columns] as const),
       ...checks.map((check) => [check.name, check.reads] as const),
-      ...foreignKeys.map(([key, reference]) => [key, reference.columns] as const),
+      ...references.map((key) => [key.name, key.columns] as const),
     ]),
-    sql: tableName(schema, name),
+    sql: id,
     stamp: stampOf(own),
     checks: vettable.map((check) => check.sql),
     definedTriggers: own.triggers,
-    referrers: own.referrers.map((row) => tableId(row[3], row[4])),
+    referrers: own.referrers.map((row) => tableName(row[3], row[4])),
     irreversible: irreversibleFrom(own, all),
   };
 }

@@ -1,8 +1,7 @@
 import { connect as openSocket } from "node:net";
 import { createConnection } from "mysql2";
 import type { Driver } from "../../../apply/dialect.ts";
-import type { ServerAddress } from "../../common/login.ts";
-import { CONNECT_TIMEOUT_MS } from "../../common/login.ts";
+import { CONNECT_TIMEOUT_MS, type ServerAddress } from "../../common/login.ts";
 import { type Tls, tryWays, waysOfServer } from "../../common/tls.ts";
 import { type Activity, Watchdog } from "../../common/watchdog.ts";
 import { openDriver } from "../driver.ts";

@@ -1,6 +1,5 @@
 import { UsageError } from "../../../model/errors.ts";
-import type { ServerAddress } from "../../common/login.ts";
-import { badUrl } from "../../common/login.ts";
+import { badUrl, type ServerAddress } from "../../common/login.ts";
 import { type Ways, waysOfUrl } from "../../common/tls.ts";
 
 export interface MysqlAddress extends Omit<ServerAddress, "tls"> {

@@ -28,9 +28,7 @@ const holdsBytes = (type: number) => type === 15 || type >= 249;
 
 /** Values are formatted as `encode` formats them. */
 function readerOf({ columnType = 0, characterSet, columnLength = 1 }: FieldPacket): (bytes: Buffer) => string {
-  if (columnType === BIT) {
-    return (bytes) => formatBits(unsignedInteger(bytes), columnLength);
-  }
+  if (columnType === BIT) return (bytes) => formatBits(unsignedInteger(bytes), columnLength);
   if (characterSet === BINARY && holdsBytes(columnType)) return formatBytes;
   return (bytes) => bytes.toString();
 }

@@ -1,18 +1,17 @@
 import { BadValue } from "../../../model/errors.ts";
 import { formatBits, formatBytes, HEX, UUID, unsignedInteger } from "../../../values/bytes.ts";
 import { FIX, tooLong } from "../../common/bad-values.ts";
-import { itself } from "../../common/formatting.ts";
 import { literal } from "../quote.ts";
 import { truthOf } from "./numbers.ts";
-import type { Declared, MysqlType } from "./type.ts";
+import { type Declared, EXACT, type MysqlType } from "./type.ts";
 
 const isHex = (text: string) => text.length % 2 === 0 && HEX.test(text);
 
-const BYTES = {
+const BYTES: Omit<MysqlType, "format"> = {
+  ...EXACT,
+  type: { kind: "binary" },
   fromBytes: formatBytes,
   literal: (value: string) => (isHex(value) ? `_binary X'${value.slice(2)}'` : literal(value)),
-  typed: itself,
-  exact: true,
 };
 
 /** Formatted as PostgreSQL prints bytes. Any other text stands for its own UTF-8. */
@@ -25,22 +24,18 @@ export function binary({ dataType, bytes }: Declared): MysqlType {
   };
   return {
     ...BYTES,
-    type: { kind: "binary" },
     format(text) {
       const digits = digitsOf(text);
       if (digits.length > 2 * bytes) throw tooLong();
       // The binary log drops the zeros that fill a BINARY, and a key has to have them.
       return `\\x${padded ? digits.padEnd(2 * bytes, "0") : digits}`;
     },
-    fingerprint: itself,
-    vettable: true,
   };
 }
 
 /** As MySQL stores one: the SRID, and then WKB. */
 export const geometry = (): MysqlType => ({
   ...BYTES,
-  type: { kind: "binary" },
   format(text) {
     if (isHex(text)) return text.toLowerCase();
     throw new BadValue("is not a geometry in MySQL's own binary form", FIX);
@@ -57,6 +52,7 @@ export function bit({ precision: length }: Declared): MysqlType {
     return formatBits(number, length);
   };
   return {
+    ...EXACT,
     type: { kind: "bits", length },
     format(text) {
       if (text.length === length && /^[01]+$/.test(text)) return text;
@@ -70,9 +66,6 @@ export function bit({ precision: length }: Declared): MysqlType {
     },
     fromBytes: (bytes) => fitted(unsignedInteger(bytes)),
     literal: (value) => `CAST(${BigInt(`0b${value}`)} AS UNSIGNED)`,
-    typed: itself,
-    fingerprint: itself,
-    exact: true,
     vettable: false,
   };
 }

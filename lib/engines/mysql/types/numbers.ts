@@ -3,7 +3,7 @@ import { type Decimal, INTEGER, isNumber, parseDecimal } from "../../../values/n
 import { FIX, tooManyPlaces, WIDEN } from "../../common/bad-values.ts";
 import { itself } from "../../common/formatting.ts";
 import { literal } from "../quote.ts";
-import type { Declared, MysqlType } from "./type.ts";
+import { type Declared, EXACT, type MysqlType } from "./type.ts";
 
 const TRUTH = new Map(Object.entries({ true: "1", t: "1", false: "0", f: "0" }));
 const MOST_DIGITS = 65;
@@ -28,7 +28,7 @@ function fixedPoint(text: string, precision: number, scale: number): string {
 /** Anything else is quoted, so that no text can become SQL. */
 const bare = (value: string) => (/^-?\d+(?:\.\d+)?$/.test(value) ? value : literal(value));
 
-const EXACT = { literal: bare, typed: itself, fingerprint: itself, exact: true, vettable: true } as const;
+const FIXED_POINT = { ...EXACT, literal: bare };
 
 export const truthOf = (text: string): string | undefined => TRUTH.get(text.toLowerCase());
 
@@ -39,7 +39,7 @@ export const integer =
     const end = 1n << BigInt(unsigned ? bits : bits - 1);
     const surelyFits = String(end).length - 1;
     return {
-      ...EXACT,
+      ...FIXED_POINT,
       type: { kind: "integer", length: bits, ...(unsigned && { unsigned }) },
       form: INTEGER,
       // Arithmetic on an unsigned column fails below zero, and on a literal it does not.
@@ -59,7 +59,7 @@ export function decimal({ declared, precision, scale = 0 }: Declared): MysqlType
   const whole = precision > scale ? `-?[1-9]\\d{0,${precision - scale - 1}}|0` : "0";
   const canonical = new RegExp(`^(?:${whole})${places}$`);
   return {
-    ...EXACT,
+    ...FIXED_POINT,
     type: { kind: "decimal", precision, scale },
     form: scale === 0 ? INTEGER : new RegExp(`^-?\\d+(?:\\.\\d{1,${scale}})?$`),
     format(text) {
@@ -98,7 +98,7 @@ export function float({ dataType, declared, precision, scale }: Declared): Mysql
 
 /** MySQL would read 69 as 2069. */
 export const year = (): MysqlType => ({
-  ...EXACT,
+  ...FIXED_POINT,
   type: { kind: "integer", length: 16 },
   vettable: false,
   format(text) {

@@ -11,9 +11,8 @@ import {
   secondsOf,
 } from "../../../values/parse-dates.ts";
 import { losesOffset, losesTimeOfDay, tooFineASecond } from "../../common/bad-values.ts";
-import { itself } from "../../common/formatting.ts";
 import { literal } from "../quote.ts";
-import type { Declared, MysqlType } from "./type.ts";
+import { type Declared, EXACT, type MysqlType } from "./type.ts";
 
 const DURATION = /^(-?)(\d{1,3}):([0-5]\d)(?::([0-5]\d)(?:\.(\d*))?)? ?([a-z+-].*)?$/i;
 /** A day that every month has, in a year that a TIMESTAMP holds. */
@@ -37,14 +36,7 @@ function dayOf({ year, month, day }: DateTime, text: string): string {
   return `${padded(year, 4)}-${padded(month)}-${padded(day)}`;
 }
 
-const temporal = (cast: string) =>
-  ({
-    literal,
-    typed: (sql: string) => `CAST(${sql} AS ${cast})`,
-    fingerprint: itself,
-    exact: true,
-    vettable: true,
-  }) as const;
+const temporal = (cast: string) => ({ ...EXACT, literal, typed: (sql: string) => `CAST(${sql} AS ${cast})` });
 
 export const date = (): MysqlType => ({
   ...temporal("DATE"),

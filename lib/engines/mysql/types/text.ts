@@ -3,7 +3,7 @@ import { BadValue } from "../../../model/errors.ts";
 import { FIX, tooLong } from "../../common/bad-values.ts";
 import { itself, withoutTrailing } from "../../common/formatting.ts";
 import { identifier, literal } from "../quote.ts";
-import type { Declared, MysqlType } from "./type.ts";
+import { type Declared, EXACT, type MysqlType } from "./type.ts";
 
 const PRINTABLE = /^[ -~]*$/;
 const ASTRAL = /[\u{10000}-\u{10ffff}]/gu;
@@ -74,16 +74,15 @@ export function text(column: Declared): MysqlType {
 
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", 0: "\0" };
 
-function labelsOf(declared: string): Map<string, number> {
-  const labels = Array.from(declared.matchAll(/'((?:[^']|'')*)'/g), ([, label = ""]) =>
+/** Those of an ENUM or a SET, from its type as the catalog prints it. */
+export const labelsIn = (declared: string): string[] =>
+  Array.from(declared.matchAll(/'((?:[^']|'')*)'/g), ([, label = ""]) =>
     label.replace(/''|\\(.)/gs, (_, escaped = "'") => ESCAPES[escaped] ?? escaped),
   );
-  return new Map(labels.map((label, place) => [label, place]));
-}
 
 /** MySQL would take a number as a label's place, and a label in another case as that label. */
 export function labelled(column: Declared): MysqlType {
-  const labels = labelsOf(column.declared);
+  const labels = new Map(labelsIn(column.declared).map((label, place) => [label, place]));
   const placeOf = (label: string) => {
     // The catalog prints a character beyond the Basic Multilingual Plane as a question mark.
     const place = labels.get(label) ?? labels.get(label.replace(ASTRAL, "?"));
@@ -97,12 +96,11 @@ export function labelled(column: Declared): MysqlType {
       .map(({ label }) => label)
       .join();
   return {
+    ...EXACT,
     ...collated(column),
     type: { kind: "text" },
     format: (value) => inOrder(column.dataType === "enum" ? [value] : value === "" ? [] : value.split(",")),
     accepts: (value) => !column.declared.includes("?") || value === "",
-    fingerprint: itself,
-    exact: true,
     vettable: false,
   };
 }

@@ -1,5 +1,6 @@
 import type { Fingerprint } from "../../../apply/facts.ts";
 import type { ColumnType, FieldForm } from "../../../model/change.ts";
+import { itself } from "../../common/formatting.ts";
 
 /** A column as the catalog declares it. */
 export interface Declared {
@@ -42,3 +43,6 @@ export interface MysqlType {
   /** What `typed` gives behaves in any expression as the column does. */
   readonly vettable: boolean;
 }
+
+/** For a type whose values are equal just when the texts that `format` gives are. */
+export const EXACT = { typed: itself, fingerprint: itself, exact: true, vettable: true } as const;
