@@ -32,65 +32,42 @@ function decode<Scope>([subject, ...args]: Pair<Scope>): Evaluator<Scope> {
   };
 }
 
-/** A number after a list of text is PowerCenter's case flag, and 0 ignores case. */
-function isIn(value: Value, list: Value[]): Value {
-  if (value === null) return null;
-  const hasFlag = typeof value === "string" && typeof list.at(-1) === "number" && typeof list.at(-2) === "string";
-  const ignoresCase = hasFlag && list.pop() === 0;
-  const folded = (item: Known) => (ignoresCase && typeof item === "string" ? item.toLowerCase() : item);
-  return Number(list.some((item) => item !== null && compare(folded(value), folded(item)) === 0));
+function iif<Scope>([condition, then, otherwise = () => EMPTY]: Pair<Scope>): Evaluator<Scope> {
+  return (scope) => (isTrue(condition(scope)) ? then(scope) : otherwise(scope));
 }
 
-const LAZY = new Map<string, LazyFunction>([
-  [
-    "IIF",
-    {
-      least: 2,
-      most: 3,
-      build:
-        ([condition, then, otherwise = () => EMPTY]) =>
-        (scope) =>
-          isTrue(condition(scope)) ? then(scope) : otherwise(scope),
-    },
-  ],
-  ["DECODE", { least: 3, most: Number.POSITIVE_INFINITY, build: decode }],
-  [
-    "IN",
-    {
-      least: 2,
-      most: Number.POSITIVE_INFINITY,
-      build:
-        ([subject, ...list]) =>
-        (scope) =>
-          isIn(
-            subject(scope),
-            list.map((item) => item(scope)),
-          ),
-    },
-  ],
-  [
-    "ISNULL",
-    {
-      least: 1,
-      most: 1,
-      build:
-        ([subject]) =>
-        (scope) =>
-          Number(subject(scope) === null),
-    },
-  ],
-]);
+/** A number after a list of text is PowerCenter's case flag, and 0 ignores case. */
+function isIn<Scope>([subject, ...items]: Pair<Scope>): Evaluator<Scope> {
+  return (scope) => {
+    const value = subject(scope);
+    const list = items.map((item) => item(scope));
+    if (value === null) return null;
+    const hasFlag = typeof value === "string" && typeof list.at(-1) === "number" && typeof list.at(-2) === "string";
+    const ignoresCase = hasFlag && list.pop() === 0;
+    const folded = (item: Known) => (ignoresCase && typeof item === "string" ? item.toLowerCase() : item);
+    return Number(list.some((item) => item !== null && compare(folded(value), folded(item)) === 0));
+  };
+}
+
+function isNull<Scope>([subject]: Pair<Scope>): Evaluator<Scope> {
+  return (scope) => Number(subject(scope) === null);
+}
+
+const LAZY: Readonly<Record<string, LazyFunction>> = {
+  DECODE: { least: 3, most: Number.POSITIVE_INFINITY, build: decode },
+  IIF: { least: 2, most: 3, build: iif },
+  IN: { least: 2, most: Number.POSITIVE_INFINITY, build: isIn },
+  ISNULL: { least: 1, most: 1, build: isNull },
+};
 
 function functionOf({ name, args, at }: Call): LazyFunction | StrictFunction {
-  const found = LAZY.get(name) ?? FUNCTIONS.get(name);
+  const found = LAZY[name] ?? FUNCTIONS[name];
   if (!found) throw new ExpressionSyntaxError(`there is no function ${name}`, at);
   const { least, most } = found;
   if (args.length >= least && args.length <= most) return found;
   const range = most === least ? "" : Number.isFinite(most) ? ` to ${most}` : " or more";
-  throw new ExpressionSyntaxError(
-    `${name} takes ${least}${range} argument${most > 1 ? "s" : ""}, not ${args.length},`,
-    at,
-  );
+  const expected = `${least}${range} argument${most > 1 ? "s" : ""}`;
+  throw new ExpressionSyntaxError(`${name} takes ${expected}, not ${args.length},`, at);
 }
 
 function buildCall<Scope>(call: Call, args: Evaluator<Scope>[]): Evaluator<Scope> {
@@ -140,11 +117,10 @@ export function compile<Scope extends ChangeScope>(
         if (found) return found;
         throw new ExpressionSyntaxError(`${syntax.name} is none of ${[...BUILT_INS.keys()].join(", ")}`, syntax.at);
       }
-      case "call":
-        return buildCall(
-          syntax,
-          syntax.args.map((arg) => build(arg, syntax.name in HASHES)),
-        );
+      case "call": {
+        const args = syntax.args.map((arg) => build(arg, syntax.name in HASHES));
+        return buildCall(syntax, args);
+      }
       case "unary": {
         const [operate, operand] = [UNARY[syntax.operator] as (operand: Known) => Value, build(syntax.operand)];
         return (scope) => {

@@ -9,7 +9,7 @@ type Draft = { -readonly [Part in keyof DateParts]: number } & { afternoon?: boo
 interface Element {
   write(parts: DateParts, moment: Moment): string;
   /** Absent if `TO_DATE` cannot use it. */
-  readonly read?: { readonly pattern: RegExp; store(draft: Draft, text: string): unknown };
+  readonly read?: { readonly pattern: RegExp; parts(text: string): Partial<Draft> };
 }
 
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
@@ -17,109 +17,88 @@ const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".spli
 const weekday = ({ days }: Moment) => (((days + 4) % 7) + 7) % 7;
 const dayOfYear = ({ year }: DateParts, { days }: Moment) => days - daysOf(year, 1, 1) + 1;
 
-function digits(
-  width: number,
-  get: (parts: DateParts, moment: Moment) => number,
-  set?: (draft: Draft, value: number) => Partial<Draft>,
-): Element {
+interface Digits {
+  get(parts: DateParts, moment: Moment): number;
+  set?(value: number): Partial<Draft>;
+}
+
+function digits(width: number, { get, set }: Digits): Element {
   const write = (parts: DateParts, moment: Moment) => padded(get(parts, moment), width);
-  if (!set) return { write };
   // A year of fewer digits than its format would silently be in the first millennium.
   const pattern = new RegExp(`^\\d{${width === 4 ? 4 : 1},${width}}`);
-  return { write, read: { pattern, store: (draft, text) => Object.assign(draft, set(draft, Number(text))) } };
+  return { write, read: set && { pattern, parts: (text) => set(Number(text)) } };
 }
 
 const plain = (part: keyof DateParts, width = 2) =>
-  digits(
-    width,
-    (parts) => parts[part],
-    (_, value) => ({ [part]: value }),
-  );
+  digits(width, { get: (parts) => parts[part], set: (value) => ({ [part]: value }) });
+
 const shortYear = (width: number) =>
-  digits(
-    width,
-    ({ year }) => year % 10 ** width,
-    (_, year) => ({ year: 2000 + year }),
-  );
+  digits(width, { get: ({ year }) => year % 10 ** width, set: (year) => ({ year: 2000 + year }) });
 
 const fraction = (width: number): Element => ({
   write: ({ nanosecond }) => padded(nanosecond, 9).slice(0, width),
-  read: {
-    pattern: new RegExp(`^\\d{1,${width}}`),
-    store: (draft, text) => Object.assign(draft, { nanosecond: Number(text.padEnd(9, "0")) }),
-  },
+  read: { pattern: new RegExp(`^\\d{1,${width}}`), parts: (text) => ({ nanosecond: Number(text.padEnd(9, "0")) }) },
 });
 
 const monthName = (length?: number): Element => ({
   write: ({ month }) => MONTH_NAMES[month - 1]?.slice(0, length) ?? "",
-  read: { pattern: /^[a-z]+/i, store: (draft, text) => Object.assign(draft, { month: monthNamed(text) }) },
+  read: { pattern: /^[a-z]+/i, parts: (text) => ({ month: monthNamed(text) }) },
 });
 
 const dayName = (length?: number): Element => ({
   write: (_, moment) => WEEKDAYS[weekday(moment)]?.slice(0, length) ?? "",
-  read: { pattern: /^[a-z]+/i, store: () => undefined },
+  read: { pattern: /^[a-z]+/i, parts: () => ({}) },
 });
 
 const meridian: Element = {
   write: ({ hour }) => (hour < 12 ? "AM" : "PM"),
-  read: { pattern: /^[ap]\.?m\.?/i, store: (draft, text) => Object.assign(draft, { afternoon: /^p/i.test(text) }) },
+  read: { pattern: /^[ap]\.?m\.?/i, parts: (text) => ({ afternoon: /^p/i.test(text) }) },
 };
 
-const twelveHours = digits(
-  2,
-  ({ hour }) => hour % 12 || 12,
-  (_, hour) => ({ hour }),
-);
-const secondsOfDay = digits(
-  5,
-  (_, { nanos }) => Math.floor(nanos / SECOND),
-  (_, seconds) => ({ hour: Math.floor(seconds / 3600), minute: Math.floor(seconds / 60) % 60, second: seconds % 60 }),
-);
+const twelveHours = digits(2, { get: ({ hour }) => hour % 12 || 12, set: (hour) => ({ hour }) });
 
-const ELEMENTS = new Map<string, Element>(
-  Object.entries({
-    YYYY: plain("year", 4),
-    YYY: shortYear(3),
-    YY: shortYear(2),
-    Y: shortYear(1),
-    RR: digits(
-      2,
-      ({ year }) => year % 100,
-      (_, year) => ({ year: year + (year < 50 ? 2000 : 1900) }),
-    ),
-    Q: digits(1, ({ month }) => Math.ceil(month / 3)),
-    MONTH: monthName(),
-    MON: monthName(3),
-    MM: plain("month"),
-    WW: digits(2, (parts, moment) => Math.ceil(dayOfYear(parts, moment) / 7)),
-    W: digits(1, ({ day }) => Math.ceil(day / 7)),
-    DDD: digits(3, dayOfYear, (_, day) => ({ days: (year) => daysOf(year, 1, day) })),
-    DD: plain("day"),
-    DAY: dayName(),
-    DY: dayName(3),
-    D: digits(1, (_, moment) => weekday(moment) + 1),
-    J: digits(
-      7,
-      (_, { days }) => days + JULIAN_DAY_OF_1970,
-      (_, day) => ({ days: () => day - JULIAN_DAY_OF_1970 }),
-    ),
-    HH24: plain("hour"),
-    HH12: twelveHours,
-    HH: twelveHours,
-    MI: plain("minute"),
-    SSSSS: secondsOfDay,
-    SSSS: secondsOfDay,
-    SS: plain("second"),
-    MS: fraction(3),
-    US: fraction(6),
-    NS: fraction(9),
-    AM: meridian,
-    PM: meridian,
+const secondsOfDay = digits(5, {
+  get: (_, { nanos }) => Math.floor(nanos / SECOND),
+  set: (seconds) => ({ hour: Math.floor(seconds / 3600), minute: Math.floor(seconds / 60) % 60, second: seconds % 60 }),
+});
+
+const ELEMENTS: Readonly<Record<string, Element>> = {
+  YYYY: plain("year", 4),
+  YYY: shortYear(3),
+  YY: shortYear(2),
+  Y: shortYear(1),
+  RR: digits(2, { get: ({ year }) => year % 100, set: (year) => ({ year: year + (year < 50 ? 2000 : 1900) }) }),
+  Q: digits(1, { get: ({ month }) => Math.ceil(month / 3) }),
+  MONTH: monthName(),
+  MON: monthName(3),
+  MM: plain("month"),
+  WW: digits(2, { get: (parts, moment) => Math.ceil(dayOfYear(parts, moment) / 7) }),
+  W: digits(1, { get: ({ day }) => Math.ceil(day / 7) }),
+  DDD: digits(3, { get: dayOfYear, set: (day) => ({ days: (year) => daysOf(year, 1, day) }) }),
+  DD: plain("day"),
+  DAY: dayName(),
+  DY: dayName(3),
+  D: digits(1, { get: (_, moment) => weekday(moment) + 1 }),
+  J: digits(7, {
+    get: (_, { days }) => days + JULIAN_DAY_OF_1970,
+    set: (day) => ({ days: () => day - JULIAN_DAY_OF_1970 }),
   }),
-);
+  HH24: plain("hour"),
+  HH12: twelveHours,
+  HH: twelveHours,
+  MI: plain("minute"),
+  SSSSS: secondsOfDay,
+  SSSS: secondsOfDay,
+  SS: plain("second"),
+  MS: fraction(3),
+  US: fraction(6),
+  NS: fraction(9),
+  AM: meridian,
+  PM: meridian,
+};
 
 /** Longer names are listed before those that they start with. */
-const TOKEN = new RegExp(`${[...ELEMENTS.keys()].join("|")}|"[^"]*"|[^]`, "gi");
+const TOKEN = new RegExp(`${Object.keys(ELEMENTS).join("|")}|"[^"]*"|[^]`, "gi");
 
 export const DEFAULT_FORMAT = "MM/DD/YYYY HH24:MI:SS.US";
 const parsed = new Map<string, readonly (Element | string)[]>();
@@ -128,7 +107,7 @@ export function parseFormat(format: string): readonly (Element | string)[] {
   const known = parsed.get(format);
   if (known) return known;
   const tokens = (format.match(TOKEN) ?? []).map((token) => {
-    const element = ELEMENTS.get(token.toUpperCase());
+    const element = ELEMENTS[token.toUpperCase()];
     if (!element && /^[a-z"]$/i.test(token)) throw new EvaluationError("has a date format with an unknown part");
     return element ?? token.replaceAll('"', "");
   });
@@ -151,7 +130,7 @@ export function readMoment(text: string, format: string): Moment | undefined {
     const read = typeof token === "string" ? undefined : token.read;
     const found = typeof token === "string" ? rest.startsWith(token) && token : read?.pattern.exec(rest)?.[0];
     if (typeof found !== "string") return undefined;
-    read?.store(draft, found);
+    if (read) Object.assign(draft, read.parts(found));
     rest = rest.slice(found.length);
   }
   if (draft.afternoon !== undefined && draft.hour <= 12) draft.hour = (draft.hour % 12) + (draft.afternoon ? 12 : 0);

@@ -85,46 +85,37 @@ function character(code: Known): string {
 
 const absolute = (value: Numeric) => (compareNumerics(value, 0) < 0 ? negate(value) : value);
 
-const takes = (least: number, most: number, run: StrictFunction["run"], checkFormat?: (format: string) => unknown) => ({
-  least,
-  most,
-  run,
-  checkFormat,
-});
+const dateDiff = (to: Known, from: Known, unit: Known) =>
+  difference(asMoment(to), asMoment(from), unitNamed(asText(unit)));
 
-export const FUNCTIONS: ReadonlyMap<string, StrictFunction> = new Map(
-  Object.entries({
-    ...Object.fromEntries(
-      Object.entries(HASHES).map(([name, hash]) => [name, takes(1, 1, (text) => hash(asText(text)))]),
-    ),
-    ABS: takes(1, 1, (value) => absolute(asNumber(value))),
-    CHR: takes(1, 1, character),
-    DATE_DIFF: takes(
-      3,
-      3,
-      (to, from, unit) => difference(asMoment(to), asMoment(from), unitNamed(asText(unit))),
-      unitNamed,
-    ),
-    GET_DATE_PART: takes(2, 2, (date, unit) => unitNamed(asText(unit)).part(asMoment(date).parts()), unitNamed),
-    INSTR: takes(2, 4, position),
-    LENGTH: takes(1, 1, (text) => charactersOf(asText(text)).length),
-    LOWER: takes(1, 1, (text) => asText(text).toLowerCase()),
-    LTRIM: takes(1, 2, trim("left")),
-    MOD: takes(2, 2, (dividend, divisor) => remainder(asNumber(dividend), asNumber(divisor))),
-    RTRIM: takes(1, 2, trim("right")),
-    SUBSTR: takes(2, 3, substring),
-    TO_CHAR: takes(
-      1,
-      2,
-      (value, format?: Known) => (format === undefined ? asText(value) : formatMoment(asMoment(value), asText(format))),
-      parseFormat,
-    ),
-    TO_DATE: takes(1, 2, toDate, parseFormat),
-    TO_DECIMAL: takes(1, 2, (value, scale?: Known) =>
-      scale === undefined ? leadingNumber(value) : toPlaces(leadingNumber(value), asInteger(scale), "round"),
-    ),
-    TO_INTEGER: takes(1, 2, (value, cut = 0) => toPlaces(leadingNumber(value), 0, isTrue(cut) ? "truncate" : "round")),
-    TRUNC: takes(1, 2, truncate, unitNamed),
-    UPPER: takes(1, 1, (text) => asText(text).toUpperCase()),
-  }),
-);
+const toChar = (value: Known, format?: Known) =>
+  format === undefined ? asText(value) : formatMoment(asMoment(value), asText(format));
+
+function takes(least: number, most: number, run: StrictFunction["run"], checkFormat?: StrictFunction["checkFormat"]) {
+  return { least, most, run, checkFormat };
+}
+
+const hashes = Object.entries(HASHES).map(([name, hash]) => [name, takes(1, 1, (text) => hash(asText(text)))] as const);
+
+export const FUNCTIONS: Readonly<Record<string, StrictFunction>> = {
+  ...Object.fromEntries(hashes),
+  ABS: takes(1, 1, (value) => absolute(asNumber(value))),
+  CHR: takes(1, 1, character),
+  DATE_DIFF: takes(3, 3, dateDiff, unitNamed),
+  GET_DATE_PART: takes(2, 2, (date, unit) => unitNamed(asText(unit)).part(asMoment(date).parts()), unitNamed),
+  INSTR: takes(2, 4, position),
+  LENGTH: takes(1, 1, (text) => charactersOf(asText(text)).length),
+  LOWER: takes(1, 1, (text) => asText(text).toLowerCase()),
+  LTRIM: takes(1, 2, trim("left")),
+  MOD: takes(2, 2, (dividend, divisor) => remainder(asNumber(dividend), asNumber(divisor))),
+  RTRIM: takes(1, 2, trim("right")),
+  SUBSTR: takes(2, 3, substring),
+  TO_CHAR: takes(1, 2, toChar, parseFormat),
+  TO_DATE: takes(1, 2, toDate, parseFormat),
+  TO_DECIMAL: takes(1, 2, (value, scale?: Known) =>
+    scale === undefined ? leadingNumber(value) : toPlaces(leadingNumber(value), asInteger(scale), "round"),
+  ),
+  TO_INTEGER: takes(1, 2, (value, cut = 0) => toPlaces(leadingNumber(value), 0, isTrue(cut) ? "truncate" : "round")),
+  TRUNC: takes(1, 2, truncate, unitNamed),
+  UPPER: takes(1, 1, (text) => asText(text).toUpperCase()),
+};

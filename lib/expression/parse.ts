@@ -32,17 +32,16 @@ const CONSTANTS = new Map<string, Value>([
 const LEVELS = [["OR"], ["AND"], ["=", "<>", "!=", "^="], ["<", "<=", ">", ">="], ["||"], ["+", "-"], ["*", "/", "%"]];
 
 const WORD = String.raw`[\p{L}_][\p{L}\p{N}_$#@]*`;
-const TOKEN = new RegExp(
-  [
-    String.raw`\s+|(?:--|//)[^\r\n]*`,
-    String.raw`(?<number>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)`,
-    "(?<text>'(?:[^']|'')*')",
-    '(?<quoted>"[^"]+")',
-    String.raw`(?<word>\$*${WORD})`,
-    String.raw`(?<symbol><>|!=|\^=|<=|>=|\|\||[=<>+\-*/%(),])`,
-  ].join("|"),
-  "iuy",
-);
+const PATTERNS = [
+  ["space", String.raw`\s+|(?:--|//)[^\r\n]*`],
+  ["number", String.raw`(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?`],
+  ["text", "'(?:[^']|'')*'"],
+  ["quoted", '"[^"]+"'],
+  ["word", String.raw`\$*${WORD}`],
+  ["symbol", String.raw`<>|!=|\^=|<=|>=|\|\||[=<>+\-*/%(),]`],
+] as const;
+/** A numbered group for each pattern. Named groups take several times as long. */
+const TOKEN = new RegExp(PATTERNS.map(([, pattern]) => `(${pattern})`).join("|"), "iuy");
 
 const isOperatorWord = (word: string) => /^(?:AND|OR|NOT)$/i.test(word);
 
@@ -56,20 +55,16 @@ export function tokenize(source: string): Token[] {
   const tokens: Token[] = [];
   for (let at = 0; at < source.length; at = TOKEN.lastIndex) {
     TOKEN.lastIndex = at;
-    const groups = TOKEN.exec(source)?.groups;
-    if (!groups) {
+    const match = TOKEN.exec(source);
+    const kind = PATTERNS.find((_, index) => match?.[index + 1])?.[0];
+    if (!match || !kind) {
       const [found = ""] = source.slice(at);
-      throw new ExpressionSyntaxError(
-        `'"`.includes(found) ? "a quote is not closed" : `unexpected ${JSON.stringify(found)}`,
-        at,
-      );
+      const problem = `'"`.includes(found) ? "a quote is not closed" : `unexpected ${JSON.stringify(found)}`;
+      throw new ExpressionSyntaxError(problem, at);
     }
-    const [kind, text] = Object.entries(groups).find(([, matched]) => matched !== undefined) ?? [];
-    if (text === undefined) continue;
-    const isOperator = kind === "word" && isOperatorWord(text);
-    tokens.push(
-      isOperator ? { kind: "symbol", text: text.toUpperCase(), at } : { kind: kind as Token["kind"], text, at },
-    );
+    const text = match[0];
+    if (kind === "word" && isOperatorWord(text)) tokens.push({ kind: "symbol", text: text.toUpperCase(), at });
+    else if (kind !== "space") tokens.push({ kind, text, at });
   }
   return tokens;
 }
@@ -113,10 +108,8 @@ class Parser {
 
   private expected(what: string): ExpressionSyntaxError {
     const { kind, text, at } = this.next;
-    return new ExpressionSyntaxError(
-      `expected ${what} but found ${kind === "end" ? "the end" : JSON.stringify(text)}`,
-      at,
-    );
+    const found = kind === "end" ? "the end" : JSON.stringify(text);
+    return new ExpressionSyntaxError(`expected ${what} but found ${found}`, at);
   }
 
   private chain(level: number): Syntax {

@@ -41,3 +41,19 @@ export class ByteReader {
     return (await this.take(size)).reduceRight((sum, byte) => sum * 256 + byte, 0);
   }
 }
+
+/** All of a stream's bytes. It stops reading as soon as they pass the limit. */
+export async function readWhole(
+  source: AsyncIterable<Uint8Array>,
+  limit: number,
+  tooLarge: () => Halt,
+): Promise<Buffer> {
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  for await (const part of source) {
+    parts.push(part);
+    size += part.length;
+    if (size > limit) throw tooLarge();
+  }
+  return Buffer.concat(parts);
+}

@@ -1,6 +1,6 @@
 import { Halt } from "../model/errors.ts";
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 
 /** Each is above real use, and low enough to be refused within 512 MB of memory. */
 export const LIMITS = {
@@ -24,7 +24,7 @@ export const LIMITS = {
   decodingSeconds: 10,
 } as const;
 
-const overLimit = (cause: string, remedy: string, line: number | undefined): Halt =>
+export const overLimit = (cause: string, remedy: string, line?: number): Halt =>
   new Halt({ code: "limit", cause, remedy, line });
 
 export const recordTooLarge = (line?: number): Halt =>
@@ -52,26 +52,22 @@ export const tooManyItems = (): Halt =>
   overLimit(
     `the record has a list longer than the limit of ${LIMITS.listItems} items`,
     "Have the producer write smaller messages.",
-    undefined,
   );
 
 export const expandsTooFar = (): Halt =>
   overLimit(
     `the file is over the decompression limit: it expands past ${LIMITS.expandedSize / MIB} MiB, to more than ${LIMITS.expansionRatio} times its size`,
     "If its content is right, replace it with an uncompressed copy, or with smaller files.",
-    undefined,
   );
 
 export const expandsToBlanks = (): Halt =>
   overLimit(
     `the file is over the decompression limit: it has more than ${LIMITS.blankLines / MIB} MiB of empty lines in a row`,
     "Remove them, or replace the file with an uncompressed copy.",
-    undefined,
   );
 
 export const windowTooLarge = (): Halt =>
   overLimit(
     `the zstd data needs a window over the limit of ${LIMITS.zstdWindow / MIB} MiB`,
     "Compress it at level 20 or below, and without --long.",
-    undefined,
   );

@@ -1,6 +1,5 @@
 import { createContext, Script } from "node:vm";
-import { Halt } from "../model/errors.ts";
-import { LIMITS } from "./limits.ts";
+import { LIMITS, overLimit } from "./limits.ts";
 import { COMPLETE_COPY } from "./unreadable.ts";
 
 const context = createContext();
@@ -17,11 +16,7 @@ export function withinTime<T>(what: string, work: () => T, bytes = 1): T {
     return call.runInContext(context, { timeout: seconds * 1000 });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    throw new Halt({
-      code: "limit",
-      cause: `${what} is over the limit of ${seconds} s to decode`,
-      remedy: COMPLETE_COPY,
-    });
+    throw overLimit(`${what} is over the limit of ${seconds} s to decode`, COMPLETE_COPY);
   } finally {
     context.work = undefined;
   }

@@ -1,7 +1,6 @@
 /** The frame of an Avro object container file: a header, and then blocks of records. */
-import { Halt } from "../../model/errors.ts";
 import type { ByteReader } from "../byte-reader.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS, MIB, overLimit } from "../limits.ts";
 import { blockTooLarge, codecNamed, type Decompress } from "./codecs.ts";
 import { Decoder, damaged, LONGEST_VARINT } from "./decoder.ts";
 
@@ -31,12 +30,11 @@ async function long(reader: ByteReader): Promise<number> {
 async function headerBytes(reader: ByteReader): Promise<Buffer> {
   const size = await long(reader);
   if (size < 0) throw damaged("its header cannot be read");
-  if (reader.offset + size <= HEADER_LIMIT_MIB * 2 ** 20) return reader.take(size);
-  throw new Halt({
-    code: "limit",
-    cause: `the Avro header is over the limit of ${HEADER_LIMIT_MIB} MiB`,
-    remedy: "If the file is not damaged, have the producer write a smaller schema.",
-  });
+  if (reader.offset + size <= HEADER_LIMIT_MIB * MIB) return reader.take(size);
+  throw overLimit(
+    `the Avro header is over the limit of ${HEADER_LIMIT_MIB} MiB`,
+    "If the file is not damaged, have the producer write a smaller schema.",
+  );
 }
 
 export async function readHeader(reader: ByteReader): Promise<Header> {

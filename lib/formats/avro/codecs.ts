@@ -1,18 +1,19 @@
+import { Readable } from "node:stream";
 import { crc32, inflateRawSync } from "node:zlib";
 import { snappyUncompress } from "hyparquet/src/snappy.js";
 import { Halt } from "../../model/errors.ts";
-import { LIMITS } from "../limits.ts";
+import { readWhole } from "../byte-reader.ts";
+import { LIMITS, MIB, overLimit } from "../limits.ts";
 import { quote } from "../record/fields.ts";
 import { damagedData, unreadable } from "../unreadable.ts";
 
 export type Decompress = (stored: Buffer) => Buffer | Promise<Buffer>;
 
 export const blockTooLarge = (): Halt =>
-  new Halt({
-    code: "limit",
-    cause: `an Avro block is over the size limit of ${LIMITS.recordSize / 2 ** 20} MiB`,
-    remedy: "Have the producer write smaller blocks, by lowering its sync interval.",
-  });
+  overLimit(
+    `an Avro block is over the size limit of ${LIMITS.recordSize / MIB} MiB`,
+    "Have the producer write smaller blocks, by lowering its sync interval.",
+  );
 
 /** It starts with the size of its content, and Avro adds the content's CRC-32. */
 function snappy(stored: Buffer): Buffer {
@@ -27,17 +28,7 @@ function snappy(stored: Buffer): Buffer {
 
 async function zstandard(stored: Buffer): Promise<Buffer> {
   const { unzstd } = await import("../zstd.ts");
-  const parts: Uint8Array[] = [];
-  let size = 0;
-  const whole = async function* () {
-    yield stored;
-  };
-  for await (const part of unzstd(whole())) {
-    parts.push(part);
-    size += part.length;
-    if (size > LIMITS.recordSize) throw blockTooLarge();
-  }
-  return Buffer.concat(parts);
+  return readWhole(unzstd(Readable.from([stored])), LIMITS.recordSize, blockTooLarge);
 }
 
 const CODECS = new Map<string, Decompress>([
@@ -60,9 +51,8 @@ export function codecNamed(name: string): Decompress {
       return await decompress(stored);
     } catch (error) {
       if (error instanceof Halt) throw error;
-      throw (error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE"
-        ? blockTooLarge()
-        : damagedData(name, false);
+      const { code } = error as NodeJS.ErrnoException;
+      throw code === "ERR_BUFFER_TOO_LARGE" ? blockTooLarge() : damagedData(name, false);
     }
   };
 }

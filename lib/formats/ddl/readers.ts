@@ -25,8 +25,7 @@ export async function readDdl(reader: keyof typeof READERS, record: DdlRecord, t
     return await READERS[reader](record, table);
   } catch (error) {
     if (!(error instanceof ZodError || error instanceof SyntaxError)) throw error;
-    return [
-      { action: "unknown", table: table ?? { schema: undefined, name: "" }, what: "a change that cannot be read" },
-    ] as Ddl[];
+    const what = "a change that cannot be read";
+    return [{ action: "unknown", table: table ?? { schema: undefined, name: "" }, what } satisfies Ddl];
   }
 }

@@ -169,25 +169,21 @@ class Statement {
 
   private clause(table: TableName, text: string): Ddl[] {
     const keyed = (key: string[]): Ddl[] => [{ action: "change-key", table, key, replaces: key.length === 0 }];
+    const unknown = (what: string): Ddl[] => [{ action: "unknown", table, what }];
     if (PRIMARY_KEY.test(text)) return keyed(this.key(text));
     if (/^drop primary key/i.test(text)) return keyed([]);
     // What follows a comma in a list of partitions is one word.
     if (HARMLESS.test(text) || !text.includes(" ")) return [];
     const [, to] = pattern("^rename (?!column )(?:to |as )?(NAME)$").exec(text) ?? [];
-    if (to)
-      return [
-        { action: "rename-table", table, to: this.table(to, this.dialect === "mysql" ? this.schema : table.schema) },
-      ];
+    const schema = this.dialect === "mysql" ? this.schema : table.schema;
+    if (to) return [{ action: "rename-table", table, to: this.table(to, schema) }];
     const [, removal] = /^(drop|truncate|exchange|discard|import) (?:(?:sub)?partition|tablespace)\b/i.exec(text) ?? [];
-    if (removal)
-      return [
-        { action: "unknown", table, what: `${removal.toUpperCase()} PARTITION, whose rows the record does not give` },
-      ];
+    if (removal) return unknown(`${removal.toUpperCase()} PARTITION, whose rows the record does not give`);
     // Oracle's MODIFY may leave the type out, and then changes no value.
     if (/^modify \S+ (?:default|not|null)\b/i.test(text) && !/^modify column/i.test(text)) return [];
     const clause = this.parse(text) ?? {};
     const [name, old] = [clause.column, clause.old_column].map((each) => each && this.word(each.column));
-    if (name === undefined) return [{ action: "unknown", table, what: "a clause that cannot be read" }];
+    if (name === undefined) return unknown("a clause that cannot be read");
     if (clause.action === "drop") return [{ action: "drop-column", table, name }];
     const renames: Ddl[] =
       old === undefined || old === name ? [] : [{ action: "rename-column", table, name: old, to: name }];
@@ -221,13 +217,8 @@ class Statement {
   private column({ column, definition, nullable, primary_key }: Clause): ColumnSpec {
     const { dataType = "", length, scale, suffix, expr } = definition ?? {};
     const isMysql = this.dialect === "mysql";
-    const implied = isMysql
-      ? /^(?:decimal|numeric)$/i.test(dataType)
-        ? 10
-        : undefined
-      : /time/i.test(dataType)
-        ? 6
-        : undefined;
+    const [unsized, usualSize] = isMysql ? [/^(?:decimal|numeric)$/i, 10] : [/time/i, 6];
+    const implied = unsized.test(dataType) ? usualSize : undefined;
     const type = typeOf([dataType, ...(suffix ?? [])].join(" "), length ?? implied, scale);
     const labels = expr?.value.map(({ value }) => this.word(value));
     // Oracle's MODIFY keeps what it does not mention.

@@ -76,12 +76,8 @@ function columnChanges(before: Description, after: Description, { fills, compute
     const old = before.columns.find(({ number }) => number === now.number);
     const column = specOf(now);
     if (!old) {
-      changes.push({
-        action: "add-column",
-        table,
-        column,
-        fill: Object.hasOwn(fills, now.name) ? fills[now.name] : undefined,
-      });
+      const fill = Object.hasOwn(fills, now.name) ? fills[now.name] : undefined;
+      changes.push({ action: "add-column", table, column, fill });
       continue;
     }
     if (old.name !== now.name) changes.push({ action: "rename-column", table, name: old.name, to: now.name });

@@ -8,9 +8,6 @@ import { batchesOf } from "./batches.ts";
 import { isWrapped, unwrapping } from "./connect.ts";
 import { type Chooser, JsonReader } from "./reader.ts";
 
-export const hasOnlyJson = (format: string): boolean =>
-  ["wal2json", "debezium", "maxwell", "canal", "cockroachdb"].includes(format);
-
 export async function openJson(file: InputFile, context: ReadContext): Promise<OpenedFile> {
   const { type } = context.settings;
   let producer: Producer | undefined;

@@ -1,11 +1,11 @@
 /** Parquet files. Their producers are those of Avro. */
 import { setImmediate } from "node:timers/promises";
 import { type FileMetaData, parquetMetadata, parquetSchema } from "hyparquet";
-import { Halt } from "../../model/errors.ts";
+import type { Halt } from "../../model/errors.ts";
 import { parseSchema } from "../avro/schema.ts";
 import { Checksum } from "../checksum.ts";
 import type { Batch, InputFile, OpenedFile, ReadContext } from "../format.ts";
-import { LIMITS, tooManyColumns } from "../limits.ts";
+import { LIMITS, MIB, overLimit, tooManyColumns } from "../limits.ts";
 import { startingWith } from "../peek.ts";
 import { Restarts, SKIPPING } from "../seek.ts";
 import { type RowReader, readRows } from "../tabular.ts";
@@ -35,9 +35,9 @@ async function metadataOf(file: InputFile): Promise<FileMetaData> {
   if (magic !== "PAR1" || tail.length < TRAILER_BYTES) throw damaged("it has no footer");
   const size = tail.readUInt32LE(tail.length - TRAILER_BYTES) + TRAILER_BYTES;
   if (size > file.size) throw damaged("its footer is longer than the file");
-  if (size > FOOTER_LIMIT_MIB * 1024 * 1024) {
+  if (size > FOOTER_LIMIT_MIB * MIB) {
     const cause = `the Parquet footer is over the limit of ${FOOTER_LIMIT_MIB} MiB`;
-    throw new Halt({ code: "limit", cause, remedy: "Have the producer write larger row groups, or smaller files." });
+    throw overLimit(cause, "Have the producer write larger row groups, or smaller files.");
   }
   if (size > tail.length) tail = Buffer.from(await file.readRange(file.size - size, file.size));
   const metadata = decoding("its footer", () => parquetMetadata(tail, { geoparquet: false }));
@@ -118,9 +118,10 @@ export async function openParquet(file: InputFile, context: ReadContext): Promis
   const fields = columns.map(({ source, type }) => ({ name: source.name, type }));
   const type = { kind: "record", fields, connect: avro && { ...avro.connect } } as const;
   const sample = first.done ? undefined : first.value[0];
-  const { format, read } = typedProducerOf({ name: "parquet", type, header }, sample, file, context);
   const isNested = columns.map(({ nested }) => nested !== undefined);
-  const mayHaveOldChecksum = context.startedByRelease && isNested.includes(true) && format !== "debezium";
+  const hasCells = !isNested.includes(true);
+  const { format, read } = typedProducerOf({ name: "parquet", type, header, hasCells }, sample, file, context);
+  const mayHaveOldChecksum = context.startedByRelease && !hasCells && format !== "debezium";
   const contentOf = mayHaveOldChecksum ? textWithout(isNested) : wholeText;
   return { format, batches: batchesOf(startingWith(first, records), names, read, contentOf, file, skip) };
 }

@@ -7,12 +7,13 @@ import { convert, DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { decompressPage } from "hyparquet/src/datapage.js";
 import { decompressLz4, decompressLz4Raw, decompressZstd } from "hyparquet-compressors";
 import { Halt } from "../../model/errors.ts";
+import { bufferOf } from "../../values/bytes.ts";
+import { MIB, overLimit } from "../limits.ts";
 import { withinTime } from "../time-limit.ts";
 import { COMPLETE_COPY, unreadable } from "../unreadable.ts";
 import { checkPage, readerOf } from "./page-checks.ts";
 import { isText } from "./values.ts";
 
-const MIB = 1024 * 1024;
 /** What the open pages of all columns may hold together, uncompressed. */
 const PAGES_LIMIT = 192 * MIB;
 /** The least that a decoded value takes, however well it was packed. */
@@ -29,7 +30,7 @@ const CODECS: Compressors = {
 
 /** Bad text stays bytes, so that the halt can name its row. */
 function textOf(bytes: Uint8Array): string | Uint8Array {
-  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
+  const text = bufferOf(bytes).toString();
   return text.includes("\uFFFD") && !isUtf8(bytes) ? bytes : text;
 }
 
@@ -46,11 +47,9 @@ export function decoding<T>(what: string, decode: () => T): T {
   }
 }
 
-export type ReadRange = (start: number, end: number) => Promise<Uint8Array>;
-
 /** Shared by the columns of a row group. */
 export interface GroupSource {
-  readonly read: ReadRange;
+  read(start: number, end: number): Promise<Uint8Array>;
   /** How much to fetch at once. */
   readonly windowBytes: number;
   heldBytes: number;
@@ -127,13 +126,8 @@ export class Pages {
     const shared = checkPage(plain, header, this.decoder);
     this.source.expand(shared);
     this.hold(shared);
-    const page = readPage(
-      readerOf(plain),
-      { ...header, compressed_page_size: plain.length },
-      this.decoder,
-      this.dictionary,
-      0,
-    );
+    const plainHeader = { ...header, compressed_page_size: plain.length };
+    const page = readPage(readerOf(plain), plainHeader, this.decoder, this.dictionary, 0);
     if (header.type !== "DICTIONARY_PAGE") return { ...page, count: valueCount(header) };
     this.dictionary = convert(page.data ?? [], this.decoder);
     return undefined;
@@ -167,11 +161,10 @@ export class Pages {
     this.source.heldBytes += bytes;
     this.pageBytes += bytes;
     if (this.source.heldBytes <= PAGES_LIMIT) return;
-    throw new Halt({
-      code: "limit",
-      cause: `the Parquet pages that hold this row are over the limit of ${PAGES_LIMIT / MIB} MiB`,
-      remedy: "Have the producer write smaller pages or row groups.",
-    });
+    throw overLimit(
+      `the Parquet pages that hold this row are over the limit of ${PAGES_LIMIT / MIB} MiB`,
+      "Have the producer write smaller pages or row groups.",
+    );
   }
 
   /** A header's length is known only by reading it, and its statistics may hold long values. */

@@ -44,6 +44,7 @@ async function sourceOf(group: RowGroup, file: InputFile, expand: GroupSource["e
 
 /** One column of one row group. */
 interface OpenColumn {
+  readonly name: string;
   readonly cursors: readonly (FlatCursor | LeafCursor)[];
   take(): Datum;
 }
@@ -59,35 +60,34 @@ function opener(root: SchemaTree, group: RowGroup, source: GroupSource): (column
       throw damaged(`a row group lacks column ${JSON.stringify(leaf.path.join("."))}`);
     return [new Pages(path, chunk, source), Number(chunk.num_values)];
   }
-  return ({ node, values, nested }) => {
+  return ({ node, values, nested, source: { name } }) => {
     if (values) {
       const cursor = new FlatCursor(open([root, node])[0]);
       const take = () => {
         const stored = cursor.take();
         return stored === null ? null : (values.cell(stored) as Datum);
       };
-      return { cursors: [cursor], take };
+      return { name, cursors: [cursor], take };
     }
-    if (!nested) return { cursors: [], take: () => "" };
+    if (!nested) return { name, cursors: [], take: () => "" };
     const cursors = nested.paths.map((path) => new LeafCursor(...open(path), path.slice(1).filter(isOptional).length));
     const take = () => {
       const datum = nested.read({ cursors, size: 0 });
       for (const cursor of cursors) cursor.endRow();
       return datum;
     };
-    return { cursors, take };
+    return { name, cursors, take };
   };
 }
 
-function datumOf({ source }: ParquetColumn, column: OpenColumn): Datum {
+function datumOf({ name, take }: OpenColumn): Datum {
   try {
-    return column.take();
+    return take();
   } catch (error) {
     if (error instanceof Halt) throw error;
-    if (!(error instanceof BadValue))
-      throw damaged(`column ${JSON.stringify(source.name)} does not hold its declared type`);
-    const cause = `column ${JSON.stringify(source.name)} ${error.problem}`;
-    throw new Halt({ code: "unreadable-file", cause, remedy: error.remedy, column: source.name });
+    if (!(error instanceof BadValue)) throw damaged(`column ${JSON.stringify(name)} does not hold its declared type`);
+    const cause = `column ${JSON.stringify(name)} ${error.problem}`;
+    throw new Halt({ code: "unreadable-file", cause, remedy: error.remedy, column: name });
   }
 }
 
@@ -103,7 +103,7 @@ export async function* recordsOf(
   root: SchemaTree,
   columns: readonly ParquetColumn[],
   file: InputFile,
-  skip = { rows: 0 },
+  skip: { readonly rows: number },
 ): AsyncGenerator<Row[]> {
   let row = 0;
   let records: Row[] = [];
@@ -126,10 +126,7 @@ export async function* recordsOf(
         const until = cursors.reduce((least, { ready }) => Math.min(least, row + ready), last);
         for (; row < Math.min(until, skip.rows); row++) for (const column of open) column.take();
         for (let size = 0; row < until && size < BATCH_CHARACTERS; row++) {
-          const record = recordOf(
-            columns.map((column, index) => datumOf(column, open[index] as OpenColumn)),
-            row + 1,
-          );
+          const record = recordOf(open.map(datumOf), row + 1);
           expand(sizeWithoutNulls(record));
           records.push(record);
           size += record.text.length;

@@ -6,19 +6,11 @@ import type { InputFile, ReadContext } from "../format.ts";
 import { field, lacking, malformed, optionalList, optionalObject, optionalText, quote } from "../record/fields.ts";
 import type { Plan, Producer } from "../record/producer.ts";
 import type { Members, Slot, Values } from "../record/record.ts";
-import {
-  byQuoting,
-  cellsOf,
-  changeMaker,
-  columnsOf,
-  type Heading,
-  type Image,
-  layoutOf,
-  NO_EVENTS,
-} from "../record/rows.ts";
+import { changeMaker, columnsOf, type Heading, type Image, NO_EVENTS } from "../record/rows.ts";
 import { splitTableName } from "../table-name.ts";
 import { ambiguous, unreadable } from "../unreadable.ts";
 import { sameName } from "./tabular/names.ts";
+import { imageByQuoting } from "./values/quoting.ts";
 
 const UPDATED = /^\d{1,19}\.\d{10}$/;
 const NAME_KEY =
@@ -30,14 +22,7 @@ const stringDecoder = ({ kind }: ColumnType) =>
 
 function imageOf(heading: Heading, row: Members): Image {
   const columns = columnsOf(row, () => ({}));
-  const layout = byQuoting(columns, (quoted) =>
-    layoutOf(
-      heading,
-      columns.map((column) => (quoted.has(column) ? { ...column, decoder: stringDecoder } : column)),
-      `cockroachdb ${columns.map((column) => Number(quoted.has(column))).join("")}`,
-    ),
-  );
-  return { cells: cellsOf(columns), layout };
+  return imageByQuoting(heading, columns, "cockroachdb", (_, quoted) => (quoted ? { decoder: stringDecoder } : {}));
 }
 
 function textOf(slot: Slot | undefined, values: Values): Cell {

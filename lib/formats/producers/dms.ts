@@ -112,7 +112,7 @@ function compile(record: Members, context: ReadContext, delivery: Delivery | und
   const logEntry = delivery && dmsEntries(metadata, delivery);
   if (isControl && !isTruncate) {
     const [layout, members] = [table && definitionOf(record, table), { operation, ...membersNamed(record, "control") }];
-    return ddlPlan({ reader: "dms", what: operation, table, ...(layout && { layout }), members, logEntry });
+    return ddlPlan({ reader: "dms", what: operation, table, layout, members, logEntry });
   }
   if (!table) throw malformed('the record has no "table-name"');
 

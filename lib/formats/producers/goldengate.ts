@@ -3,7 +3,7 @@
 import type { FormatSettings } from "../../config/format.ts";
 import type { TableName } from "../../model/change.ts";
 import { ddlPlan } from "../ddl/plan.ts";
-import type { ReadContext } from "../format.ts";
+import type { InputFile, ReadContext } from "../format.ts";
 import {
   ABSENT,
   field,
@@ -23,7 +23,7 @@ import { splitTableName } from "../table-name.ts";
 import { readingOf } from "./debezium/schema.ts";
 import { type Marks, markedPlan } from "./end-marker.ts";
 import { goldenGateDecoder, operationsOf } from "./goldengate-terms.ts";
-import { type Delivery, deliveryOf, numberedEntry } from "./log-entries.ts";
+import { deliveryOf, numberedEntry } from "./log-entries.ts";
 import { goldengateCommits, markingStart } from "./positions/commits.ts";
 import { hasColumn, sameName } from "./tabular/names.ts";
 
@@ -91,13 +91,9 @@ function encodedFields(schema: Schema | undefined, names: Names): ReadonlyMap<un
   return new Map([...(image ? fieldsOf(image) : fields)].filter(([, each]) => each?.name || each?.type === "bytes"));
 }
 
-function compile(
-  record: Members,
-  schema: Schema | undefined,
-  context: ReadContext,
-  delivery: Delivery | undefined,
-): Plan {
+function compile(record: Members, schema: Schema | undefined, file: InputFile, context: ReadContext): Plan {
   const { settings } = context;
+  const delivery = deliveryOf(file, context);
   const names = namesIn(record, settings);
   const isDdl = matches(record, names.op_type, /^DDL$/i);
   // Where GoldenGate captures DDL, a truncate comes only as that.
@@ -126,14 +122,8 @@ function compile(
   const before = imageIn(record, names.before);
   const after = imageIn(record, names.after);
   const isRowModel = !before && !after && !record.has(names.before) && !record.has(names.after);
-  const row =
-    op === "truncate"
-      ? new Map()
-      : isRowModel
-        ? flatRow(record, names, table, context)
-        : op === "delete"
-          ? before
-          : after;
+  const stated = op === "delete" ? before : after;
+  const row = op === "truncate" ? new Map() : isRowModel ? flatRow(record, names, table, context) : stated;
   if (!row || (isRowModel && op !== "truncate" && row.size === 0))
     throw lacking(op === "delete" ? names.before : names.after);
   const old = before?.size ? image(before) : undefined;
@@ -149,10 +139,6 @@ export const goldengate: Producer = {
   name: "goldengate",
   recognises: (record, settings) => record.has(namesIn(record, settings).op_type),
   open: (file, context) => ({
-    compile: markingStart(
-      (record, schema) => compile(record, schema, context, deliveryOf(file, context)),
-      context,
-      goldengateCommits,
-    ),
+    compile: markingStart((record, schema) => compile(record, schema, file, context), context, goldengateCommits),
   }),
 };

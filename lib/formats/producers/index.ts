@@ -11,6 +11,7 @@ import { dms } from "./dms.ts";
 import { goldengate } from "./goldengate.ts";
 import { maxwell } from "./maxwell.ts";
 import { producerOfColumn } from "./tabular/foreign-operations.ts";
+import { hasTabularForm } from "./tabular/index.ts";
 import { tidegate } from "./tidegate.ts";
 import { refuseUnreadRecord } from "./unread.ts";
 import { wal2json } from "./wal2json.ts";
@@ -26,6 +27,10 @@ export const PRODUCERS: readonly Producer[] = [
   cockroachdb,
   tidegate,
 ];
+
+/** Whether any text file of this format has to be JSON. */
+export const hasOnlyJson = (format: string): boolean =>
+  PRODUCERS.some(({ name }) => name === format) && !hasTabularForm(format);
 
 /** The producer of a file that starts with this record. */
 export function producerOf(first: Members, settings: FormatSettings): Producer {
@@ -69,6 +74,5 @@ export function connectProducerOf(first: Members, schema: Schema | undefined, se
   );
   const isAnothers = [dms, goldengate, canal, maxwell].some((producer) => producer.recognises(first, settings));
   if (isAnothers && namesTable && !isDebeziums) return producerOf(first, settings);
-  if (settings.type === "auto") return debezium;
-  return settings.type === "debezium" ? debezium : producerOf(first, settings);
+  return settings.type === "auto" || settings.type === "debezium" ? debezium : producerOf(first, settings);
 }

@@ -1,7 +1,7 @@
 /** Maxwell's daemon, which reads MySQL's binlog. */
 
-import type { FormatSettings } from "../../config/format.ts";
 import { ddlPlan, membersNamed } from "../ddl/plan.ts";
+import type { InputFile, ReadContext } from "../format.ts";
 import {
   field,
   isSet,
@@ -17,7 +17,7 @@ import type { Plan, Producer } from "../record/producer.ts";
 import type { Members } from "../record/record.ts";
 import { changePlan, columnsOf, controlPlan, headingOf } from "../record/rows.ts";
 import { markedPlan } from "./end-marker.ts";
-import { type Delivery, deliveryOf } from "./log-entries.ts";
+import { deliveryOf } from "./log-entries.ts";
 import { markingStart, maxwellCommits } from "./positions/commits.ts";
 import { maxwellEntries } from "./positions/maxwell.ts";
 import { maxwellImage } from "./values/maxwell.ts";
@@ -25,27 +25,25 @@ import { maxwellImage } from "./values/maxwell.ts";
 const OPERATIONS = { insert: "insert", update: "update", delete: "delete", "bootstrap-insert": "upsert" } as const;
 const CONTROL = /^(?:bootstrap-(?:start|complete)|(?:table|database)-(?:create|alter|drop)|heartbeat)$/;
 
-function compile(record: Members, settings: FormatSettings, delivery: Delivery | undefined): Plan {
+function compile(record: Members, file: InputFile, context: ReadContext): Plan {
+  const { settings } = context;
+  const delivery = deliveryOf(file, context);
   const type = requiredText(record, "type");
   const schema = optionalText(record, "database");
   if (CONTROL.test(type)) {
     const name = optionalText(record, "table");
     const table = name ? { schema, name } : undefined;
     if (!type.startsWith("table-")) return controlPlan(type, table);
-    const [members, logEntry] = [
-      membersNamed(record, "type", "sql", "old", "def"),
-      delivery && maxwellEntries(record, delivery),
-    ];
+    const members = membersNamed(record, "type", "sql", "old", "def");
+    const logEntry = delivery && maxwellEntries(record, delivery);
     return ddlPlan({ reader: "maxwell", what: type, table, members, logEntry });
   }
   const op = oneOf(OPERATIONS, type, "type");
   const table = { schema, name: requiredText(record, "table") };
   // Maxwell passes on the row that asks it for a bootstrap.
   if (schema === "maxwell" && table.name === "bootstrap") return controlPlan("bootstrap-request");
-  const heading = {
-    ...headingOf(table, textList(record, "primary_key_columns"), settings.omitsNulls),
-    sourceEngine: "mysql" as const,
-  };
+  const key = textList(record, "primary_key_columns");
+  const heading = { ...headingOf(table, key, settings.omitsNulls), sourceEngine: "mysql" as const };
   const data = requiredObject(record, "data");
   const changed = op === "update" ? optionalObject(record, "old") : undefined;
   // A changed column that the new row lacks has become NULL, and was left out for that.
@@ -54,13 +52,8 @@ function compile(record: Members, settings: FormatSettings, delivery: Delivery |
   const row = maxwellImage(heading, columns, settings);
   if (op === "upsert") return changePlan({ op, row });
 
-  const old =
-    changed &&
-    maxwellImage(
-      heading,
-      columnsOf(new Map([...data, ...changed]), () => ({})),
-      settings,
-    );
+  const oldColumns = changed && columnsOf(new Map([...data, ...changed]), () => ({}));
+  const old = oldColumns && maxwellImage(heading, oldColumns, settings);
   const seconds = field(record, "ts");
   const time: typeof seconds = (values) => seconds(values)?.replace(/^\d{1,11}$/, "$&000");
   const parts = {
@@ -91,10 +84,6 @@ export const maxwell: Producer = {
   name: "maxwell",
   recognises: (record) => record.has("type") && record.has("database") && (record.has("ts") || record.has("data")),
   open: (file, context) => ({
-    compile: markingStart(
-      (record) => withKeyCells(record, compile(record, context.settings, deliveryOf(file, context))),
-      context,
-      maxwellCommits,
-    ),
+    compile: markingStart((record) => withKeyCells(record, compile(record, file, context)), context, maxwellCommits),
   }),
 };

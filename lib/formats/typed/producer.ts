@@ -9,7 +9,7 @@ import { refuseUnreadRecord } from "../producers/unread.ts";
 import { quote } from "../record/fields.ts";
 import type { Producer } from "../record/producer.ts";
 import type { Members } from "../record/record.ts";
-import type { RowReader } from "../tabular.ts";
+import { fromFirstRecord, type RowReader } from "../tabular.ts";
 import { unreadable } from "../unreadable.ts";
 import { connectSchemaOf } from "./connect.ts";
 import { TypedPlans } from "./plans.ts";
@@ -52,16 +52,25 @@ function records(producer: Producer, type: RecordType, file: InputFile, context:
     plans.planFor(fields, text.length)(fields, { record: text, line, end }, events);
 }
 
-function withNestedAsJson(read: RowReader, { fields: types }: RecordType): RowReader<TypedRecord> {
+function withCells(read: RowReader, { fields: types }: RecordType): RowReader<TypedRecord> {
   return ({ fields, text, line, end }, events) => {
     const cells = types.map(({ type }, at) => cellOf(type, fields[at] ?? null));
     read({ fields: cells, text: typeof text === "string" ? text : textOf(fields), line, end }, events);
   };
 }
 
-/** `header` has a column for each of the type's fields. Plain rows take the name of their `container` as their format. */
+interface Container {
+  /** Plain rows take it as their format. */
+  readonly name: string;
+  readonly type: RecordType;
+  /** A column for each of the type's fields. */
+  readonly header: readonly SourceColumn[];
+  /** Each field is already a cell and each text a string, so its records are rows as they are. */
+  readonly hasCells?: boolean;
+}
+
 export function typedProducerOf(
-  container: { readonly name: string; readonly type: RecordType; readonly header: readonly SourceColumn[] },
+  container: Container,
   first: TypedRecord | undefined,
   file: InputFile,
   context: ReadContext,
@@ -75,12 +84,9 @@ export function typedProducerOf(
   const names = header.map(({ name }) => name);
   const field = type.fields[0] && cellOf(type.fields[0].type, first?.fields[0] ?? null);
   const { name, rows } = producerOfHeader(names, typeof field === "string" ? field : undefined, file, context);
-  let read: RowReader<TypedRecord> | undefined;
+  const read = fromFirstRecord(() => rows(header, file, context));
   return {
     format: name === "csv" ? container.name : name,
-    read(record, events) {
-      read ??= withNestedAsJson(rows(header, file, context), type);
-      read(record, events);
-    },
+    read: container.hasCells ? (read as RowReader<TypedRecord>) : withCells(read, type),
   };
 }

@@ -1,22 +1,27 @@
 import type { FormatSettings } from "../../../config/format.ts";
-import type { Cell, ColumnType, Layout } from "../../../model/change.ts";
+import type { Cell } from "../../../model/change.ts";
 import type { ReadContext } from "../../format.ts";
 import { quote } from "../../record/fields.ts";
 import { fieldsOf, type Members, type Schema } from "../../record/record.ts";
-import {
-  byQuoting,
-  cellsOf,
-  type Heading,
-  type Image,
-  layoutOf,
-  type Reading,
-  type RowColumn,
-} from "../../record/rows.ts";
+import type { Heading, Image, Reading, RowColumn } from "../../record/rows.ts";
+import { imageByQuoting } from "../values/quoting.ts";
 import { configuredType, forColumn } from "../values/types.ts";
 import { readingOf, sourceTypeOf } from "./schema.ts";
-import { decoderOf } from "./schemaless.ts";
+import { decoderOf, type SchemalessColumn } from "./schemaless.ts";
 import { unavailableTest } from "./unavailable.ts";
 import { isNegative, LIST_UNSIGNED, refuseHugeNegative, UNSIGNED, unsignedByTarget, unwrapped } from "./unsigned.ts";
+
+function schemalessReading(column: SchemalessColumn, mayWrap: boolean): Reading {
+  const type = configuredType(column.settings, column, column.name);
+  // The conversion from an array type would repeat what the decoder does.
+  if (type && type.kind !== "array") return { type, decoder: () => decoderOf(column, type) };
+  return {
+    decoder(target) {
+      const [check, decode] = [mayWrap && !column.quoted && unsignedByTarget(target), decoderOf(column, target)];
+      return check && decode ? (cell) => decode(check(cell)) : check || decode;
+    },
+  };
+}
 
 /** Makes the images of one file's records. */
 export class Images {
@@ -34,12 +39,8 @@ export class Images {
   }
 
   /** `added` are columns of the producer's own. */
-  of(
-    { table, sourceEngine }: Heading,
-    row: Members,
-    schema: Schema | undefined,
-    added: readonly RowColumn[] = [],
-  ): Image {
+  of(heading: Heading, row: Members, schema: Schema | undefined, added: readonly RowColumn[] = []): Image {
+    const { table, sourceEngine } = heading;
     const fields = fieldsOf(schema);
     const mayWrap = sourceEngine === "mysql" && this.settings.unsignedColumns === undefined;
     const columns = Array.from(row, ([name, value]): RowColumn => {
@@ -52,30 +53,16 @@ export class Images {
       const reading = field && this.guarded(readingOf(field, this.settings));
       return { ...reading, ...(isLong && mayWrap && this.maybeUnsigned(name)), name, slot };
     });
-    const schemaless = columns.filter(({ name }) => !fields.has(name));
-    const read = cellsOf([...columns, ...added]);
     // Two logical types can share a column type and differ in their decoders.
     const decoders = columns.map(({ name, decoder }) => [fields.get(name)?.name, decoder !== undefined]);
     const decoding = this.decoding + JSON.stringify([mayWrap, decoders]);
-    const layoutFor = (quoted: ReadonlySet<RowColumn>): Layout => {
-      const decoded = columns.map((column) => {
-        if (fields.has(column.name)) return column;
-        const source = { table, name: column.name, sourceEngine, quoted: quoted.has(column), settings: this.settings };
-        const type = configuredType(this.settings, { table, sourceEngine }, column.name);
-        // The conversion from an array type would repeat what the decoder does.
-        if (type && type.kind !== "array") return { ...column, type, decoder: () => decoderOf(source, type) };
-        const decoder = (target: ColumnType) => {
-          const [check, decode] = [mayWrap && !source.quoted && unsignedByTarget(target), decoderOf(source, target)];
-          return check && decode ? (cell: Cell) => decode(check(cell)) : check || decode;
-        };
-        return { ...column, decoder };
-      });
-      return layoutOf(
-        { table, ...(sourceEngine && { sourceEngine }) },
-        [...decoded, ...added],
-        decoding + columns.map((column) => Number(quoted.has(column))).join(""),
-      );
-    };
+    const { cells: read, layout } = imageByQuoting(
+      heading,
+      [...columns, ...added],
+      decoding,
+      (name, quoted) => schemalessReading({ table, name, sourceEngine, quoted, settings: this.settings }, mayWrap),
+      new Set(columns.filter(({ name }) => !fields.has(name))),
+    );
     return {
       cells: (values) => {
         const cells = read(values);
@@ -83,7 +70,7 @@ export class Images {
           if (this.isUnavailable(cells[index])) cells[index] = undefined;
         return cells;
       },
-      layout: byQuoting(schemaless, layoutFor),
+      layout,
     };
   }
 

@@ -87,25 +87,21 @@ class DebeziumFile {
 
   readonly compile: Compile = (record, schema) => {
     const control = controlOf(record);
-    if (control === "schema-change") {
-      const members = membersNamed(record, "databaseName", "schemaName", "ddl", "tableChanges");
-      const source = requiredObject(record, "source");
-      // A snapshot's records are in no log.
-      const logEntry =
-        matches(source, "snapshot", /^(?!false)/) || source.get("snapshot")?.fixed() === true
-          ? undefined
-          : this.entriesOf(source, "truncate");
-      return ddlPlan({
-        reader: "debezium",
-        what: control,
-        members: { ...members, ...membersNamed(source, "connector", "snapshot") },
-        logEntry,
-      });
-    }
+    if (control === "schema-change") return this.schemaChange(record);
     if (control) return control === "heartbeat" ? NO_EVENTS : controlPlan(control);
     const enveloped = isEnvelope(record) || (record.has("op") && (record.has("before") || record.has("after")));
     return enveloped ? this.enveloped(record, schema) : this.flattened(record, schema);
   };
+
+  private schemaChange(record: Members): Plan {
+    const own = membersNamed(record, "databaseName", "schemaName", "ddl", "tableChanges");
+    const source = requiredObject(record, "source");
+    // A snapshot's records are in no log.
+    const isSnapshot = matches(source, "snapshot", /^(?!false)/) || source.get("snapshot")?.fixed() === true;
+    const logEntry = isSnapshot ? undefined : this.entriesOf(source, "truncate");
+    const members = { ...own, ...membersNamed(source, "connector", "snapshot") };
+    return ddlPlan({ reader: "debezium", what: "schema-change", members, logEntry });
+  }
 
   private enveloped(record: Members, schema: Schema | undefined): Plan {
     const code = requiredText(record, "op");
@@ -152,12 +148,8 @@ class DebeziumFile {
   private planOf(images: ChangeParts, stated: Operation | undefined, source: Members, transaction?: Members): Plan {
     if (stated && images.op === "upsert") return changePlan({ ...images, logEntry: snapshotEntries(source) });
     const logEntry = this.entriesOf(source, stated, transaction);
-    const parts = {
-      ...images,
-      tx: transactionOf(source, field(transaction, "id")),
-      time: field(source, "ts_ms"),
-      logEntry,
-    };
+    const tx = transactionOf(source, field(transaction, "id"));
+    const parts = { ...images, tx, time: field(source, "ts_ms"), logEntry };
     return pairedPlan(parts, field(source, "lsn", "sequence", "scn", "change_lsn"));
   }
 }

@@ -1,9 +1,11 @@
 /** The reader of any table of changes: rows of one source table, with a column that says what happened to each. */
-import type { Cell, Layout, Operation } from "../../../model/change.ts";
-import type { InputFile } from "../../format.ts";
+import type { Cell, Operation } from "../../../model/change.ts";
+import type { Description, InputFile, ReadContext } from "../../format.ts";
 import type { FieldColumns, RowReader } from "../../tabular.ts";
 import { unreadable } from "../../unreadable.ts";
+import { withDecoder } from "../values/dms.ts";
 import { tableOf, unknownOperation } from "./halts.ts";
+import { sameName } from "./names.ts";
 import { changeOf, type Draft, Image, indexOfColumn, textAt } from "./rows.ts";
 
 /** `before` is the old row of an update. The new row follows it. */
@@ -14,11 +16,7 @@ export interface ChangeTable {
   readonly opColumn: string;
   /** By the operation column's values, in upper case. */
   readonly codes: Readonly<Record<string, RowKind>>;
-  /** The header, as the columns of the row. */
-  readonly columns: FieldColumns;
-  /** Names the columns' decoders, as `internLayout` asks. */
-  readonly decoding: string;
-  readonly source?: Pick<Layout, "key" | "sourceEngine"> | undefined;
+  readonly row: Image;
   readonly txColumn?: string | undefined;
   readonly timeColumn?: string | undefined;
   /** Adds what only this producer has, such as its position. */
@@ -34,9 +32,22 @@ export function requiredColumn(header: FieldColumns, name: string): number {
   throw unreadable(`there is no ${name} column`, "Have the producer write it, and name it in the header.");
 }
 
+/** The header's columns but for the operation. The producer's own are written only if the target has them. */
+export function rowOf(
+  header: FieldColumns,
+  { opColumn, isOwn, source }: { opColumn: string; isOwn(name: string): boolean; source?: Description["source"] },
+  file: InputFile,
+  { settings }: ReadContext,
+): Image {
+  const columns = header.map((column) => {
+    if (!column || sameName(column.name, opColumn)) return undefined;
+    return isOwn(column.name) ? { ...column, optional: true } : withDecoder(column, settings);
+  });
+  return new Image(tableOf(file), columns, `tabular ${settings.binary}`, source);
+}
+
 export function changeTableRows(layout: ChangeTable, header: FieldColumns, file: InputFile): RowReader {
-  const { opColumn, txColumn = "", timeColumn = "", complete } = layout;
-  const row = new Image(tableOf(file), layout.columns, layout.decoding, layout.source);
+  const { opColumn, txColumn = "", timeColumn = "", row, complete } = layout;
   if (file.load && indexOfColumn(header, opColumn) < 0) {
     return (record, events) => events.push(changeOf(record, "upsert", row));
   }
@@ -50,13 +61,8 @@ export function changeTableRows(layout: ChangeTable, header: FieldColumns, file:
     const kind = codes.get(code) ?? codes.get(code.trim().toUpperCase());
     if (!kind)
       throw unknownOperation(`column ${JSON.stringify(opColumn)}`, `one of ${[...codes.keys()].join(", ")}`, code);
-    const change = changeOf(
-      record,
-      kind === "before" ? "delete" : kind,
-      row,
-      textAt(fields, txAt),
-      textAt(fields, timeAt),
-    );
+    const op = kind === "before" ? "delete" : kind;
+    const change = changeOf(record, op, row, textAt(fields, txAt), textAt(fields, timeAt));
     if (kind === "before" || kind === "update") change.pair = kind === "before" ? OLD_ROW : NEW_ROW;
     complete(change, fields, kind);
     events.push(change);

@@ -3,10 +3,10 @@ import type { FormatSettings } from "../../../config/format.ts";
 import type { InputFile, ReadContext } from "../../format.ts";
 import type { FieldColumns, RowReader } from "../../tabular.ts";
 import { unreadable } from "../../unreadable.ts";
-import { type ChangeTable, changeTableRows, type RowKind, requiredColumn } from "./change-table.ts";
+import { type ChangeTable, changeTableRows, type RowKind, requiredColumn, rowOf } from "./change-table.ts";
 import { sameName } from "./names.ts";
 import { sortedEntries } from "./positions.ts";
-import { indexOfColumn, rowColumns, type TabularProducer, textAt } from "./rows.ts";
+import { indexOfColumn, type TabularProducer, textAt } from "./rows.ts";
 
 const USUAL_CODES = {
   I: "insert",
@@ -47,7 +47,7 @@ function rows(header: FieldColumns, file: InputFile, context: ReadContext): RowR
     txColumn,
     timeColumn,
     codes: codesOf(settings),
-    ...rowColumns(header, opColumn, (name) => own.some((other) => sameName(other, name)), settings),
+    row: rowOf(header, { opColumn, isOwn: (name) => own.some((other) => sameName(other, name)) }, file, context),
     complete(change, fields) {
       if (positionColumn && positionAt >= 0)
         change.logEntry = entryAt(orderOf(textAt(fields, positionAt), positionColumn));

@@ -32,11 +32,13 @@ interface Lead {
 const WIDER = "If the source gained a column, add it at the end of the target table.";
 const NARROWER = "If the row is a title or a note, remove it.";
 
-const misfit = (table: TableName, found: number, expected: string, width = found): Halt =>
-  ambiguous(
-    `the row has ${fieldCount(found)} and the file has no header, but ${expected}`,
-    `${found > width ? WIDER : NARROWER} Otherwise list the source's columns, in order, in tables.${JSON.stringify(qualifiedName(table))}.sourceColumns. If DMS adds fields, name them in format.timestampColumn, format.addedColumns or format.opColumn. With AddColumnName, DMS writes a header.`,
+function misfit(table: TableName, fields: readonly Cell[], width: number, expected: string): Halt {
+  const halt = ambiguous(
+    `the row has ${fieldCount(fields.length)} and the file has no header, but ${expected}`,
+    `${fields.length > width ? WIDER : NARROWER} Otherwise list the source's columns, in order, in tables.${JSON.stringify(qualifiedName(table))}.sourceColumns. If DMS adds fields, name them in format.timestampColumn, format.addedColumns or format.opColumn. With AddColumnName, DMS writes a header.`,
   );
+  return withDelimiterHint(halt, fields, width);
+}
 
 /** The lists of columns that a row may have after its lead. A load file may lack those that rules add. */
 function columnLists(known: readonly string[], load: boolean, settings: FormatSettings): (readonly string[])[] {
@@ -87,13 +89,9 @@ function shapeOf(
   if (!shape) {
     const widths = shapes.map(({ columns }) => columns.length);
     const width = widths.find((each) => each === fields.length - 1) ?? widths.at(-1) ?? 0;
-    throw withDelimiterHint(
-      misfit(table, fields.length, `a row of ${qualifiedName(table)} should have ${width}`, width),
-      fields,
-      width,
-    );
+    throw misfit(table, fields, width, `a row of ${qualifiedName(table)} should have ${width}`);
   }
-  if (other) throw misfit(table, fields.length, "they fit more than one layout");
+  if (other) throw misfit(table, fields, fields.length, "they fit more than one layout");
   decided.stamped = shape.stamped;
   if (shape.timestampAt >= 0) return shape;
   // The target may keep DMS's timestamp as its own first column.
@@ -107,13 +105,8 @@ function checkedRows(shape: DmsShape, file: InputFile, context: ReadContext): Ro
   const read = dmsRows(shape, file, context);
   const width = shape.columns.length;
   return (record, events) => {
-    const found = record.fields.length;
-    if (found !== width)
-      throw withDelimiterHint(
-        misfit(shape.table, found, `the rows before it have ${width}`, width),
-        record.fields,
-        width,
-      );
+    const { fields } = record;
+    if (fields.length !== width) throw misfit(shape.table, fields, width, `the rows before it have ${width}`);
     read(record, events);
   };
 }
@@ -132,54 +125,49 @@ function skippedRows(table: TableName, txOf: (record: FieldRecord) => string | u
   return (record, events) => events.push(changeOf(record, "upsert", image, txOf(record)));
 }
 
-function perTableRows(file: InputFile, context: ReadContext): RowReader {
-  return fromFirstRecord((first) => {
-    const table = tableOf(file);
-    const known = context.columnsOf(table);
-    if (!known) return skippedRows(table, () => undefined);
-    const leads = perTableLeads(first.fields, file.load, context.settings);
-    return checkedRows(shapeOf(table, known, leads, first, file, context), file, context);
-  });
+function perTableRows(first: FieldRecord, file: InputFile, context: ReadContext): RowReader {
+  const table = tableOf(file);
+  const known = context.columnsOf(table);
+  if (!known) return skippedRows(table, () => undefined);
+  const leads = perTableLeads(first.fields, file.load, context.settings);
+  return checkedRows(shapeOf(table, known, leads, first, file, context), file, context);
 }
 
 /** Operation, table, schema, then the row. AWS does not say where a timestamp goes, so it may be on either side. */
-function tableInRowRows(file: InputFile, context: ReadContext): RowReader {
+function tableInRowRows(first: FieldRecord, file: InputFile, context: ReadContext): RowReader {
   const fileTx = isCdcTxnFile(file) ? file.name : undefined;
   const readers = new Memo<RowReader>();
   const last = remembered<{ seen?: boolean; tx?: string | undefined }>(file, "dms", {});
-  return fromFirstRecord((first) => {
-    const stampedFirst = isTimestamp(first.fields[1]);
-    const tableAt = stampedFirst ? 2 : 1;
-    const lead = { width: tableAt + 2, opAt: 0, timestampAt: stampedFirst ? 1 : -1 };
-    // A skipped row's layout is unknown. It joins the transaction before it, so that it splits none.
-    const skippedTx = ({ fields }: FieldRecord) =>
-      last.seen ? last.tx : (textAt(fields, [1, 3].find((at) => isDmsTimestamp(fields[at])) ?? -1) ?? fileTx);
-    const readerFor = (table: TableName, record: FieldRecord): RowReader => {
-      if (isDmsControlTable(table)) return () => {};
-      const known = context.columnsOf(table);
-      if (!known) return skippedRows(table, skippedTx);
-      return checkedRows({ ...shapeOf(table, known, [lead], record, file, context), tx: fileTx }, file, context);
-    };
-    return (record, events) => {
-      dmsOperation(record.fields[0]);
-      const name = textAt(record.fields, tableAt);
-      const schema = textAt(record.fields, tableAt + 1);
-      if (name === undefined || record.fields.length < lead.width)
-        throw unreadable("the row names no table and schema");
-      readers.get(`${schema}\n${name}`, () => readerFor({ schema, name }, record))(record, events);
-      const added = events.at(-1);
-      if (added?.kind !== "change") return;
-      last.seen = true;
-      last.tx = added.tx;
-    };
-  });
+  const stampedFirst = isTimestamp(first.fields[1]);
+  const tableAt = stampedFirst ? 2 : 1;
+  const lead = { width: tableAt + 2, opAt: 0, timestampAt: stampedFirst ? 1 : -1 };
+  // A skipped row's layout is unknown. It joins the transaction before it, so that it splits none.
+  const skippedTx = ({ fields }: FieldRecord) =>
+    last.seen ? last.tx : (textAt(fields, [1, 3].find((at) => isDmsTimestamp(fields[at])) ?? -1) ?? fileTx);
+  const readerFor = (table: TableName, record: FieldRecord): RowReader => {
+    if (isDmsControlTable(table)) return () => {};
+    const known = context.columnsOf(table);
+    if (!known) return skippedRows(table, skippedTx);
+    return checkedRows({ ...shapeOf(table, known, [lead], record, file, context), tx: fileTx }, file, context);
+  };
+  return (record, events) => {
+    dmsOperation(record.fields[0]);
+    const name = textAt(record.fields, tableAt);
+    const schema = textAt(record.fields, tableAt + 1);
+    if (name === undefined || record.fields.length < lead.width) throw unreadable("the row names no table and schema");
+    readers.get(`${schema}\n${name}`, () => readerFor({ schema, name }, record))(record, events);
+    const added = events.at(-1);
+    if (added?.kind !== "change") return;
+    last.seen = true;
+    last.tx = added.tx;
+  };
 }
 
 export function dmsRowsByPosition(file: InputFile, context: ReadContext): RowReader {
-  if (file.load) return perTableRows(file, context);
-  return fromFirstRecord(({ fields: [op] }) => {
+  return fromFirstRecord((first) => {
+    const [op] = first.fields;
     const isWholeWord = isOperationWord(op) && String(op).length > 1;
     const tableInRow = context.settings.tableInRow ?? (namesTablesInRows(file) || isWholeWord || !file.table);
-    return tableInRow ? tableInRowRows(file, context) : perTableRows(file, context);
+    return tableInRow && !file.load ? tableInRowRows(first, file, context) : perTableRows(first, file, context);
   });
 }

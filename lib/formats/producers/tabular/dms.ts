@@ -5,11 +5,12 @@ import type { Cell, Operation, SourceColumn, TableName } from "../../../model/ch
 import type { InputFile, ReadContext } from "../../format.ts";
 import { type FieldColumns, type FieldRecord, fromFirstRecord, type RowReader } from "../../tabular.ts";
 import { ambiguous } from "../../unreadable.ts";
+import { withDecoder } from "../values/dms.ts";
 import { refusingForeignOperations } from "./foreign-operations.ts";
 import { tableOf, unknownOperation } from "./halts.ts";
 import { hasColumn, isOperationWord, isTimestamp, sameName } from "./names.ts";
 import { changeSequences } from "./positions.ts";
-import { changeOf, hasValue, Image, indexOfColumn, type TabularProducer, textAt, withDecoder } from "./rows.ts";
+import { changeOf, hasValue, Image, indexOfColumn, setOldRow, type TabularProducer, textAt } from "./rows.ts";
 
 /** What each field of one table's rows holds. An index of -1 means that the rows have no such field. */
 export interface DmsShape {
@@ -133,11 +134,7 @@ export function dmsRows(shape: DmsShape, file: InputFile, context: ReadContext):
     } else if (op === "update") {
       if (!warned) warnOfGaps(context, hasBeforeImage);
       warned = true;
-      const oldCells = hasBeforeImage ? old.cells(record.fields) : undefined;
-      if (oldCells?.some(hasValue)) {
-        change.oldLayout = old.layout;
-        change.oldCells = oldCells;
-      }
+      if (hasBeforeImage) setOldRow(change, old, old.cells(record.fields));
     }
     events.push(change);
   };

@@ -1,7 +1,6 @@
 /** Oracle GoldenGate's delimited text: some fields about the change, then one image of the row. */
 
 import type { MetaColumn } from "../../../config/delimited.ts";
-import type { FormatSettings } from "../../../config/format.ts";
 import { type Cell, qualifiedName, type TableName } from "../../../model/change.ts";
 import type { Halt } from "../../../model/errors.ts";
 import { isBefore } from "../../../model/log-position.ts";
@@ -11,7 +10,7 @@ import type { InputFile, ReadContext } from "../../format.ts";
 import { Memo } from "../../layouts.ts";
 import { remembered } from "../../seek.ts";
 import { splitTableName } from "../../table-name.ts";
-import type { RowReader } from "../../tabular.ts";
+import type { FieldColumns, RowReader } from "../../tabular.ts";
 import { ambiguous } from "../../unreadable.ts";
 import { goldenGateDecoder, operationsOf } from "../goldengate-terms.ts";
 import { deliveryOf, numberedEntry } from "../log-entries.ts";
@@ -20,68 +19,23 @@ import { isTimestamp, knownColumns } from "./names.ts";
 import { changeOf, Image, textAt } from "./rows.ts";
 
 const USUAL_META: readonly MetaColumn[] = ["optype", "objectname", "timestamp", "currenttimestamp", "position"];
+const KNOWN_OPERATIONS = "I, U, D, T or one of format.opCodes, at the place that format.metaColumns gives";
 
 export const GOLDENGATE_DIALECT = { quoted: false, nullValue: "NULL", notSentValue: "" };
 
 export const isGoldenGateRow = ([op = "", , ...rest]: readonly string[]): boolean =>
   /^[A-Z]$/.test(op) && isTimestamp(rest[0]) && rest.slice(1, 3).some((field) => /^\d{20,}$/.test(field));
 
-/** `names` has one entry for each field after the lead, undefined where the field is no value. */
-function imageOf(
-  table: TableName,
-  lead: number,
-  names: readonly (string | undefined)[],
-  settings: FormatSettings,
-): Image {
-  const decoder = goldenGateDecoder(settings);
-  const columns = names.map((name) => (name === undefined ? undefined : { name, decoder }));
-  return new Image(table, [...Array<undefined>(lead), ...columns], `goldengate text ${settings.binary}`);
-}
-
-type ImageOf = (fields: readonly Cell[]) => Image;
-
-const misfit = (table: TableName, found: number, expected: string): Halt =>
-  ambiguous(
-    `the row has ${fieldCount(found)}, but ${expected}`,
+function misfit(table: TableName, fields: readonly Cell[], width: number, expected: string): Halt {
+  const halt = ambiguous(
+    `the row has ${fieldCount(fields.length)}, but ${expected}`,
     `List the fields before the row in format.metaColumns, and the source's columns in tables.${JSON.stringify(qualifiedName(table))}.sourceColumns. If names come before values, set format.includeColumnNames. If values are in quotes, set format.quoted.`,
   );
+  return withDelimiterHint(halt, fields, width);
+}
 
 const namesIn = (fields: readonly Cell[], lead: number): string[] =>
   fields.filter((_, index) => index >= lead && (index - lead) % 2 === 0).map((name) => String(name ?? ""));
-
-function byNames(table: TableName, lead: number, settings: FormatSettings): ImageOf {
-  const images = new Memo<Image>();
-  return (fields) => {
-    if ((fields.length - lead) % 2 !== 0)
-      throw withDelimiterHint(
-        misfit(table, fields.length, "each value should follow its name"),
-        fields,
-        fields.length - 1,
-      );
-    const names = namesIn(fields, lead);
-    return images.get(names.join("\n"), () =>
-      imageOf(
-        table,
-        lead,
-        names.flatMap((name) => [undefined, name]),
-        settings,
-      ),
-    );
-  };
-}
-
-function byPosition(table: TableName, lead: number, names: readonly string[], settings: FormatSettings): ImageOf {
-  const image = imageOf(table, lead, names, settings);
-  const width = lead + names.length;
-  return (fields) => {
-    if (fields.length === width) return image;
-    throw withDelimiterHint(
-      misfit(table, fields.length, `a row of ${qualifiedName(table)} should have ${width}`),
-      fields,
-      width,
-    );
-  };
-}
 
 function showsNames(fields: readonly Cell[], lead: number, known: readonly string[]): boolean {
   const names = namesIn(fields, lead);
@@ -89,6 +43,9 @@ function showsNames(fields: readonly Cell[], lead: number, known: readonly strin
   return countNamed(names, known) * 2 > Math.min(names.length, known.length);
 }
 
+type ImageOf = (fields: readonly Cell[]) => Image;
+
+/** For one table's rows, which have `lead` fields about the change and then values, perhaps each after its name. */
 function imagesFor(
   table: TableName,
   first: readonly Cell[],
@@ -96,20 +53,32 @@ function imagesFor(
   file: InputFile,
   context: ReadContext,
 ): ImageOf {
+  const { settings } = context;
+  const decoder = goldenGateDecoder(settings);
+  const imageOf = (columns: FieldColumns) =>
+    new Image(table, [...Array<undefined>(lead), ...columns], `goldengate text ${settings.binary}`);
   const isNamed = () => {
     const columns = knownColumns(table, context);
-    return (
-      columns &&
-      remembered(file, `goldengate ${qualifiedName(table)}`, { named: showsNames(first, lead, columns) }).named
-    );
+    if (!columns) return false;
+    return remembered(file, `goldengate ${qualifiedName(table)}`, { named: showsNames(first, lead, columns) }).named;
   };
-  if (context.settings.includeColumnNames ?? isNamed()) {
-    return byNames(table, lead, context.settings);
+  if (settings.includeColumnNames ?? isNamed()) {
+    const images = new Memo<Image>();
+    return (fields) => {
+      if ((fields.length - lead) % 2 !== 0)
+        throw misfit(table, fields, fields.length - 1, "each value should follow its name");
+      const names = namesIn(fields, lead);
+      return images.get(names.join("\n"), () => imageOf(names.flatMap((name) => [undefined, { name, decoder }])));
+    };
   }
   const known = context.columnsOf(table);
-  if (known) return byPosition(table, lead, known, context.settings);
-  const skipped = new Image(table, [], "goldengate");
-  return () => skipped;
+  const image = known ? imageOf(known.map((name) => ({ name, decoder }))) : new Image(table, [], "goldengate");
+  const width = lead + image.layout.columns.length;
+  return (fields) => {
+    // A skipped table's rows may have any width.
+    if (!known || fields.length === width) return image;
+    throw misfit(table, fields, width, `a row of ${qualifiedName(table)} should have ${width}`);
+  };
 }
 
 const isInQuotes = (field: Cell): boolean => typeof field === "string" && /^".*"$/s.test(field);
@@ -136,12 +105,7 @@ export function goldenGateRows(file: InputFile, context: ReadContext): RowReader
     }
     const letter = textAt(fields, opAt);
     const op = operations.get(letter ?? "");
-    if (!op)
-      throw unknownOperation(
-        `field ${opAt + 1}`,
-        "I, U, D, T or one of format.opCodes, at the place that format.metaColumns gives",
-        letter,
-      );
+    if (!op) throw unknownOperation(`field ${opAt + 1}`, KNOWN_OPERATIONS, letter);
     const named = textAt(fields, tableAt);
     const table = () => (named === undefined ? tableOf(file) : splitTableName(named));
     const image =

@@ -16,6 +16,10 @@ import { plain, tidegate } from "./tidegate.ts";
 /** In the order that they are asked whether they recognise a header. */
 const PRODUCERS: readonly TabularProducer[] = [configured, powerExchange, tidegate, qlik, sqlServer, dms, plain];
 
+/** GoldenGate's text has no header, so it is not among them. */
+export const hasTabularForm = (format: string): boolean =>
+  format === "goldengate" || PRODUCERS.some(({ name }) => name === format);
+
 const recognising = (names: readonly string[], settings: FormatSettings) =>
   PRODUCERS.find((producer) => producer.recognises(names, settings));
 

@@ -4,7 +4,7 @@ import type { InputFile, ReadContext } from "../../format.ts";
 import type { FieldColumns, RowReader } from "../../tabular.ts";
 import { type ChangeTable, changeTableRows } from "./change-table.ts";
 import { tableOf } from "./halts.ts";
-import { hasValue, Image, indexOfColumn, type TabularProducer, textAt } from "./rows.ts";
+import { Image, indexOfColumn, setOldRow, type TabularProducer, textAt } from "./rows.ts";
 
 const BEFORE_IMAGE = /^DTL__BI_/i;
 const CHANGE_INDICATOR = /^DTL__CI_/i;
@@ -69,8 +69,7 @@ function rows(header: FieldColumns, file: InputFile, context: ReadContext): RowR
     codes: { I: "insert", U: "update", D: "delete", T: "before" },
     txColumn: "DTL__CAPXUOW",
     timeColumn: "DTL__CAPXTIMESTAMP",
-    columns,
-    decoding: "plain",
+    row,
     complete(change, fields, kind) {
       const restart1 = textAt(fields, restart1At);
       change.time = commitTime(change.time);
@@ -82,10 +81,7 @@ function rows(header: FieldColumns, file: InputFile, context: ReadContext): RowR
       if (!change.position) context.warn("powerexchange-no-position", NO_POSITION);
       if (kind !== "update") return;
       change.cells = newCellsOf(fields);
-      const oldCells = oldCellsOf(fields);
-      if (!oldCells.some(hasValue)) return;
-      change.oldLayout = old.layout;
-      change.oldCells = oldCells;
+      setOldRow(change, old, oldCellsOf(fields));
     },
   };
   return changeTableRows(layout, header, file);

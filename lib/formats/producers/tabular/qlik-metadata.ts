@@ -1,7 +1,9 @@
 /** The `.dfm` file that Qlik Replicate can write beside each data file. */
+import { text } from "node:stream/consumers";
 import type { SourceEngine } from "../../../model/change.ts";
 import { Halt } from "../../../model/errors.ts";
 import type { Description, InputFile } from "../../format.ts";
+import { MIB, overLimit } from "../../limits.ts";
 import { COMPLETE_COPY, unreadable } from "../../unreadable.ts";
 
 const LIMIT_MIB = 4;
@@ -71,14 +73,13 @@ function describe(metadata: Metadata | null): Description {
 export async function withMetadata(file: InputFile): Promise<InputFile> {
   const { metadata } = file;
   if (!metadata) return file;
-  if (metadata.size > LIMIT_MIB * 1024 * 1024) {
+  if (metadata.size > LIMIT_MIB * MIB) {
     const cause = `the metadata file is over the limit of ${LIMIT_MIB} MiB`;
-    throw new Halt({ code: "limit", file: metadata.name, cause, remedy: "Check that Qlik Replicate wrote it." });
+    throw overLimit(cause, "Check that Qlik Replicate wrote it.").at(metadata.name);
   }
-  const parts: Uint8Array[] = [];
-  for await (const part of metadata.read()) parts.push(part);
+  const json = await text(metadata.read());
   try {
-    return { ...file, description: describe(JSON.parse(new TextDecoder().decode(Buffer.concat(parts)))) };
+    return { ...file, description: describe(JSON.parse(json)) };
   } catch (error) {
     const halt = error instanceof Halt ? error : unreadable("the metadata file is not valid JSON", COMPLETE_COPY);
     throw halt.at(metadata.name);

@@ -2,9 +2,9 @@
 import type { Cell } from "../../../model/change.ts";
 import type { InputFile, ReadContext } from "../../format.ts";
 import type { FieldColumns, RowReader } from "../../tabular.ts";
-import { type ChangeTable, changeTableRows } from "./change-table.ts";
+import { type ChangeTable, changeTableRows, rowOf } from "./change-table.ts";
 import { changeSequences } from "./positions.ts";
-import { type Draft, indexOfColumn, rowColumns, type TabularProducer, textAt } from "./rows.ts";
+import { type Draft, indexOfColumn, type TabularProducer, textAt } from "./rows.ts";
 
 const USUAL_PREFIX = "header__";
 const HEADER_COLUMNS = [
@@ -45,8 +45,7 @@ function rows(header: FieldColumns, file: InputFile, context: ReadContext): RowR
   const prefix = prefixOf(header.map((column) => column?.name ?? "")) ?? USUAL_PREFIX;
   const opColumn = `${prefix}change_oper`;
   const isOwn = (name: string) => HEADER_COLUMNS.some((own) => prefix + own === name.toLowerCase());
-  const { columns, decoding } = rowColumns(header, opColumn, isOwn, context.settings);
-  const fieldOfCell = columns.flatMap((column, index) => (column ? index : []));
+  const row = rowOf(header, { opColumn, isOwn, source: file.description?.source }, file, context);
   const sequenceAt = indexOfColumn(header, `${prefix}change_seq`);
   const maskAt = indexOfColumn(header, `${prefix}change_mask`);
   const entryOf = changeSequences(file, context);
@@ -55,12 +54,10 @@ function rows(header: FieldColumns, file: InputFile, context: ReadContext): RowR
     codes: { I: "insert", U: "update", D: "delete", B: "before" },
     txColumn: `${prefix}transaction_id`,
     timeColumn: `${prefix}timestamp`,
-    columns,
-    decoding,
-    source: file.description?.source,
+    row,
     complete(change, fields, kind) {
       change.logEntry = entryOf(textAt(fields, sequenceAt));
-      if (kind === "update" && maskAt >= 0) keepUnchanged(change, fields[maskAt], fieldOfCell);
+      if (kind === "update" && maskAt >= 0) keepUnchanged(change, fields[maskAt], row.indexes);
     },
   };
   return changeTableRows(layout, header, file);

@@ -1,11 +1,9 @@
 /** What the producers' row readers share. */
 import type { FormatSettings } from "../../../config/format.ts";
-import type { Cell, Change, Layout, Operation, SourceColumn, TableName } from "../../../model/change.ts";
-import { parseBase64, parseHex } from "../../../values/bytes.ts";
+import type { Cell, Change, Layout, Operation, TableName } from "../../../model/change.ts";
 import type { InputFile, ReadContext } from "../../format.ts";
 import { internLayout } from "../../layouts.ts";
 import type { FieldColumns, FieldRecord, RowReader } from "../../tabular.ts";
-import { dmsDecoder } from "../values/dms.ts";
 import { sameName } from "./names.ts";
 
 /** A tool that writes changes as the rows of a table whose columns are named. */
@@ -31,31 +29,11 @@ export function textAt(fields: readonly Cell[], index: number): string | undefin
   return field instanceof Uint8Array ? Buffer.from(field).toString("hex").toUpperCase() : undefined;
 }
 
-const HEX_DECODER = dmsDecoder((cell) => parseHex(typeof cell === "string" ? cell.replace(/^0x/, "") : cell));
-const BASE64_DECODER = dmsDecoder(parseBase64);
-
-/** CSV declares no types, and writes bytes as text. */
-export const withDecoder = (column: SourceColumn, { binary }: FormatSettings): SourceColumn =>
-  column.type ? column : { ...column, decoder: binary === "base64" ? BASE64_DECODER : HEX_DECODER };
-
-/** A header without its operation column. The producer's own columns are written only if the target has them. */
-export function rowColumns(
-  header: FieldColumns,
-  opColumn: string,
-  isOwn: (name: string) => boolean,
-  settings: FormatSettings,
-) {
-  const columns: FieldColumns = header.map((column) => {
-    if (!column || sameName(column.name, opColumn)) return undefined;
-    return isOwn(column.name) ? { ...column, optional: true } : withDecoder(column, settings);
-  });
-  return { columns, decoding: `tabular ${settings.binary}` };
-}
-
 /** Some of a record's fields, as a row. */
 export class Image {
   readonly layout: Layout;
-  private readonly indexes: readonly number[];
+  /** The field that each cell comes from. */
+  readonly indexes: readonly number[];
   private readonly start: number;
   private readonly adjacent: boolean;
 
@@ -66,10 +44,8 @@ export class Image {
     decoding: string,
     source?: Pick<Layout, "key" | "sourceEngine">,
   ) {
-    this.layout = internLayout(
-      { table, columns: columns.filter((column) => column !== undefined), ...source },
-      decoding,
-    );
+    const present = columns.filter((column) => column !== undefined);
+    this.layout = internLayout({ table, columns: present, ...source }, decoding);
     this.indexes = columns.flatMap((column, index) => (column ? [index] : []));
     this.start = this.indexes[0] ?? 0;
     this.adjacent = this.indexes.every((index, nth) => index === this.start + nth);
@@ -100,4 +76,11 @@ export function changeOf(record: FieldRecord, op: Operation, image: Image, tx?: 
     line: record.line,
     end: record.end,
   };
+}
+
+/** A producer that has no old row for an update leaves all its fields empty. */
+export function setOldRow(change: Draft, { layout }: Image, cells: readonly Cell[]): void {
+  if (!cells.some(hasValue)) return;
+  change.oldLayout = layout;
+  change.oldCells = cells;
 }

@@ -4,15 +4,17 @@ import { remembered } from "../../seek.ts";
 import type { FieldColumns, RowReader } from "../../tabular.ts";
 import { unreadable } from "../../unreadable.ts";
 import { sortable } from "../log-entries.ts";
-import { type ChangeTable, changeTableRows } from "./change-table.ts";
+import { type ChangeTable, changeTableRows, rowOf } from "./change-table.ts";
 import { sameName } from "./names.ts";
 import { sortedEntries } from "./positions.ts";
-import { indexOfColumn, rowColumns, type TabularProducer, textAt } from "./rows.ts";
+import { indexOfColumn, type TabularProducer, textAt } from "./rows.ts";
 
 const OP_COLUMN = "__$operation";
 const LSN_COLUMN = "__$start_lsn";
 const SEQUENCE_COLUMN = "__$seqval";
 const FIRST = "0".repeat(20);
+
+const isOwn = (name: string): boolean => name.startsWith("__$");
 
 /** An LSN is ten bytes. Exporters write it in hex, with or without `0x` and colons, or in base64. */
 function hexOfLsn(text: string | undefined, column: string): string {
@@ -33,8 +35,7 @@ function rows(header: FieldColumns, file: InputFile, context: ReadContext): RowR
     codes: { 1: "delete", 2: "insert", 3: "before", 4: "update", 5: "upsert" },
     // A change table has no time, but the export can add one.
     timeColumn: "__$commit_time",
-    source: { sourceEngine: "sqlserver" },
-    ...rowColumns(header, OP_COLUMN, (name) => name.startsWith("__$"), context.settings),
+    row: rowOf(header, { opColumn: OP_COLUMN, isOwn, source: { sourceEngine: "sqlserver" } }, file, context),
     complete(change, fields, kind) {
       if (lsnAt < 0) return;
       const lsn = hexOfLsn(textAt(fields, lsnAt), LSN_COLUMN);

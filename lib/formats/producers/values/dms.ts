@@ -1,6 +1,7 @@
 /** How to read DMS's values, in JSON and in CSV. */
-import type { Cell, ColumnType } from "../../../model/change.ts";
-import { parseHex } from "../../../values/bytes.ts";
+import type { FormatSettings } from "../../../config/format.ts";
+import type { Cell, ColumnType, SourceColumn } from "../../../model/change.ts";
+import { parseBase64, parseHex } from "../../../values/bytes.ts";
 import { converted, type Decode } from "../../../values/conversions.ts";
 import { type Decoder, untypedDecoder } from "./untyped.ts";
 
@@ -32,3 +33,10 @@ export const dmsDecoder =
     target.kind === "bits" && /^bit\(64\)/.test(target.native?.name ?? "")
       ? converted({ kind: "binary" }, target, eightBytes)
       : untypedDecoder(target, bytes);
+
+const HEX_DECODER = dmsDecoder((cell) => parseHex(typeof cell === "string" ? cell.replace(/^0x/, "") : cell));
+const BASE64_DECODER = dmsDecoder(parseBase64);
+
+/** CSV declares no types, and writes bytes as text. Other tables of changes write them as DMS does. */
+export const withDecoder = (column: SourceColumn, { binary }: FormatSettings): SourceColumn =>
+  column.type ? column : { ...column, decoder: binary === "base64" ? BASE64_DECODER : HEX_DECODER };

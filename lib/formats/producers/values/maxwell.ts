@@ -3,8 +3,9 @@ import type { FormatSettings } from "../../../config/format.ts";
 import { type ColumnType, JsonText } from "../../../model/change.ts";
 import { isJson } from "../../../values/arrays.ts";
 import { type Decode, isSet } from "../../../values/conversions.ts";
-import { byQuoting, cellsOf, type Heading, type Image, layoutOf, type RowColumn } from "../../record/rows.ts";
+import type { Heading, Image, RowColumn } from "../../record/rows.ts";
 import { binaryDecoder, bitsDecoder } from "./binlog.ts";
+import { imageByQuoting } from "./quoting.ts";
 import { configuredType } from "./types.ts";
 import { bytesDecoder, needsSourceType, refuseBase64Uuid, untypedDecoder } from "./untyped.ts";
 
@@ -47,17 +48,9 @@ function inferredDecoder(target: ColumnType, quoted: boolean, settings: FormatSe
 }
 
 export function maxwellImage(heading: Heading, columns: readonly RowColumn[], settings: FormatSettings): Image {
-  const layout = byQuoting(columns, (quoted) => {
-    const decoded = columns.map((column): RowColumn => {
-      const [type, isQuoted] = [configuredType(settings, heading, column.name), quoted.has(column)];
-      if (type) return { ...column, type, decoder: () => configuredDecoder(type, isQuoted, settings) };
-      return { ...column, decoder: (target) => inferredDecoder(target, isQuoted, settings) };
-    });
-    return layoutOf(
-      heading,
-      decoded,
-      `maxwell ${settings.binary} ${columns.map((column) => Number(quoted.has(column)))}`,
-    );
+  return imageByQuoting(heading, columns, `maxwell ${settings.binary}`, (name, quoted) => {
+    const type = configuredType(settings, heading, name);
+    if (type) return { type, decoder: () => configuredDecoder(type, quoted, settings) };
+    return { decoder: (target) => inferredDecoder(target, quoted, settings) };
   });
-  return { cells: cellsOf(columns), layout };
 }
