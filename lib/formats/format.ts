@@ -2,18 +2,7 @@ import type { FormatSettings } from "../config/format.ts";
 import type { Change, FieldForm, Layout, SourceEvent, TableName } from "../model/change.ts";
 import type { LogPosition } from "../model/log-position.ts";
 import type { SeekPoint } from "../model/token.ts";
-
-/** How one reading of a file notes where it is, and skips to where an earlier one was. */
-export interface Seeking {
-  state<T extends object>(name: string, initial: T): T;
-  /** Ask before reading the record that starts there. */
-  pointAt(point: Omit<SeekPoint, "readers">, bytesBefore: number): SeekPoint | undefined;
-  /**
-   * The point to skip to, once, if it lies beyond `reached`. The readers' states are then those of that point.
-   * `needsRestart` is for a container that cannot keep up its checksum while it skips.
-   */
-  take(reached: number, needsRestart?: boolean): SeekPoint | undefined;
-}
+import type { Seeker } from "./seek.ts";
 
 /** Lets the reader of a load file hand on rows without parsing them. */
 export interface RawReading {
@@ -58,7 +47,7 @@ export interface InputFile {
   readonly description?: Description;
   readonly raw?: RawReading | undefined;
   /** Set where the reading may be resumed. */
-  readonly seeker?: Seeking | undefined;
+  readonly seeker?: Seeker | undefined;
   /** Its bytes cannot be read from the middle. `openFile` sets it. */
   readonly compressed?: boolean;
   /** From the start. May be called again, to look ahead. */
@@ -103,7 +92,5 @@ export interface OpenedFile {
   /** Yields every good record before it throws the `Halt` for a bad one. */
   readonly batches: AsyncIterable<Batch>;
 }
-
-export type OpenFile = (file: InputFile, context: ReadContext) => Promise<OpenedFile>;
 
 export const withoutChanges = (format: string): OpenedFile => ({ format, batches: (async function* () {})() });

@@ -1,7 +1,7 @@
 import { Halt } from "../model/errors.ts";
 import { isCompressed } from "./bytes.ts";
 import { openDelimited } from "./csv/index.ts";
-import { type InputFile, type OpenedFile, type OpenFile, type ReadContext, withoutChanges } from "./format.ts";
+import { type InputFile, type OpenedFile, type ReadContext, withoutChanges } from "./format.ts";
 import { openJson } from "./json/index.ts";
 import { unzipped } from "./parquet/gzipped.ts";
 import { peek } from "./peek.ts";
@@ -51,7 +51,7 @@ async function openAvroFile(file: InputFile, context: ReadContext): Promise<Open
 }
 
 /** Tells Avro, Parquet, JSON and delimited text apart by content, and hands the file to its reader. */
-export const openFile: OpenFile = async (given, context) => {
+export async function openFile(given: InputFile, context: ReadContext): Promise<OpenedFile> {
   if (KAFKA_COMPANION.test(given.name)) return withoutChanges("debezium");
   if (isDmsControlTable(given.table)) return withoutChanges("dms");
   if (isQlikControlTable(given.table, context)) return withoutChanges("qlik");
@@ -78,4 +78,4 @@ export const openFile: OpenFile = async (given, context) => {
     await close();
     throw error instanceof Halt ? error.at(file.name) : error;
   }
-};
+}

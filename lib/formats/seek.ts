@@ -4,16 +4,15 @@
  */
 import type { Restart, SeekPoint } from "../model/token.ts";
 import type { Checksum } from "./checksum.ts";
-import type { Batch, InputFile, Seeking } from "./format.ts";
 
 /** Less than this is parsed again in no time. */
 const FEWEST_BYTES = 256 * 1024;
 
 /** What a container yields while it skips, so that the run can look at its deadline. */
-export const SKIPPING: Batch = { events: [], checksumAt: () => "" };
+export const SKIPPING = { events: [], checksumAt: () => "" } as const;
 
-/** Serves one reading of a file. */
-export class Seeker implements Seeking {
+/** How one reading of a file notes where it is, and skips to where an earlier one was. */
+export class Seeker {
   private readonly states = new Map<string, object>();
 
   constructor(private target?: SeekPoint) {}
@@ -23,12 +22,17 @@ export class Seeker implements Seeking {
     return this.states.get(name) as T;
   }
 
-  pointAt(point: SeekPoint, bytesBefore: number): SeekPoint | undefined {
+  /** Ask before reading the record that starts there. */
+  pointAt(point: Omit<SeekPoint, "readers">, bytesBefore: number): SeekPoint | undefined {
     if (bytesBefore < FEWEST_BYTES) return undefined;
     const readers = this.states.size > 0 ? JSON.stringify([...this.states]) : undefined;
     return { ...point, readers };
   }
 
+  /**
+   * The point to skip to, once, if it lies beyond `reached`. The readers' states are then those of that point.
+   * `needsRestart` is for a container that cannot keep up its checksum while it skips.
+   */
   take(reached: number, needsRestart = false): SeekPoint | undefined {
     const point = this.target;
     this.target = undefined;
@@ -46,8 +50,8 @@ export class Seeker implements Seeking {
  * A small JSON object for a reader to change as it goes, which a seek restores. Whatever a reader learns from a record
  * after the first, and needs for a later one, belongs in it.
  */
-export const remembered = <T extends object>({ seeker }: InputFile, name: string, initial: T): T =>
-  seeker?.state(name, initial) ?? initial;
+export const remembered = <T extends object>(file: { readonly seeker?: Seeker }, name: string, initial: T): T =>
+  file.seeker?.state(name, initial) ?? initial;
 
 type RestartOffset = Omit<Restart, "checksum">;
 

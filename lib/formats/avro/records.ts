@@ -11,7 +11,7 @@ import type { AvroType } from "./schema.ts";
 /** As `Decoder.size` counts. */
 const SLICE_SIZE = 512 * 1024;
 
-export interface Slice {
+interface Slice {
   readonly records: TypedRecord[];
   /** How many records come before it, and their checksum. */
   readonly offset: number;

@@ -4,7 +4,7 @@ import { ambiguous } from "../unreadable.ts";
 import type { Dialect, Origin } from "./reader.ts";
 import { type SampleRow, sampleRows } from "./sample.ts";
 
-const DELIMITERS = [",", ";", "\t", "|", "\x01"];
+const OTHER_DELIMITERS = [";", "\t", "|", "\x01"];
 
 /** The sample under one delimiter. */
 export interface Trial {
@@ -17,7 +17,7 @@ export interface Trial {
 
 export type Trials = readonly [Trial, ...Trial[]];
 
-/** One for the stated delimiter, or else one for each that the text holds. */
+/** One for the stated delimiter, or else one for the comma and for each other that the text holds. */
 export function trialsOf(head: string, settings: FormatSettings): Trials {
   const hint = /^"?sep=([^"\r\n])"?[,;\t]*(\r\n?|\n|$)/i.exec(head);
   const from = { offset: hint?.[0].length ?? 0, line: hint ? 2 : 1 };
@@ -29,9 +29,8 @@ export function trialsOf(head: string, settings: FormatSettings): Trials {
   };
   const stated = settings.delimiter ?? hint?.[1];
   if (stated) return [trial(stated)];
-  const [usual = ",", ...others] = DELIMITERS.filter((delimiter) => head.includes(delimiter));
   // A delimiter that occurs only inside values must lose to reading the file as one column.
-  return usual === "," ? [trial(usual), ...others.map(trial)] : [trial(","), ...[usual, ...others].map(trial)];
+  return [trial(","), ...OTHER_DELIMITERS.filter((delimiter) => head.includes(delimiter)).map(trial)];
 }
 
 /** The first of the items whose scores, compared in turn, are highest. */

@@ -6,7 +6,7 @@ import type { Cell } from "../../model/change.ts";
 import { bufferOf } from "../../values/bytes.ts";
 import type { Plan } from "../record/producer.ts";
 import type { Members, Slot, Value, Values } from "../record/record.ts";
-import { cellOf, type DataType, type Datum, isNumeric, textOf } from "./types.ts";
+import { cellOf, type DataType, type Datum, isNumeric, type RecordType, textOf } from "./types.ts";
 
 /** One thing that a producer can learn of a record. */
 type Question = (values: Values) => unknown;
@@ -100,6 +100,10 @@ class ValuePath implements Value, Slot {
   }
 }
 
+/** A record's members, for a look that settles nothing. */
+export const membersOf = (type: RecordType, values: Values): Members =>
+  new ValuePath(type, { values, asked: new Set() }).members() as Members;
+
 export class TypedPlans {
   private readonly sample: Sample = { values: [], asked: new Set() };
   private readonly record: ValuePath;
@@ -107,7 +111,7 @@ export class TypedPlans {
   private size = 0;
 
   constructor(
-    type: DataType & { kind: "record" },
+    type: RecordType,
     private readonly compile: (sample: Members) => Plan,
   ) {
     this.record = new ValuePath(type, this.sample);
@@ -120,16 +124,11 @@ export class TypedPlans {
     return next ?? this.learn(values, size);
   }
 
-  /** The record's members, for a look that settles nothing. */
-  membersOf(values: Values): Members {
-    this.sample.values = values;
-    return this.record.members() as Members;
-  }
-
   private learn(values: Values, size: number): Plan {
     const { asked } = this.sample;
     asked.clear();
-    const plan = this.compile(this.membersOf(values));
+    this.sample.values = values;
+    const plan = this.compile(this.record.members() as Members);
     if (this.size > LEARNED_SIZE) {
       this.tree.answers.clear();
       this.size = 0;

@@ -12,10 +12,8 @@ import type { Members } from "../record/record.ts";
 import { fromFirstRecord, type RowReader } from "../tabular.ts";
 import { unreadable } from "../unreadable.ts";
 import { connectSchemaOf } from "./connect.ts";
-import { TypedPlans } from "./plans.ts";
-import { cellOf, type DataType, type TypedRecord, textOf } from "./types.ts";
-
-export type RecordType = DataType & { kind: "record" };
+import { membersOf, TypedPlans } from "./plans.ts";
+import { cellOf, type DataType, type RecordType, type TypedRecord, textOf } from "./types.ts";
 
 export interface TypedProducer {
   readonly format: string;
@@ -76,8 +74,7 @@ export function typedProducerOf(
   context: ReadContext,
 ): TypedProducer {
   const { type, header } = container;
-  const members = new TypedPlans(type, () => () => {}).membersOf(first?.fields ?? []);
-  const producer = first && recordProducerOf(members, type, file, context);
+  const producer = first && recordProducerOf(membersOf(type, first.fields), type, file, context);
   const unread = type.fields.findIndex((field, at) => isUnread(field.type) && header[at]?.decoder);
   if (producer && unread >= 0) throw unreadField(header[unread]?.name ?? "");
   if (producer) return { format: producer.name, read: records(producer, type, file, context) };

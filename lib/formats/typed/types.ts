@@ -14,15 +14,10 @@ export interface TypedRecord extends Located {
   readonly text: RecordText;
 }
 
-export interface FieldType {
-  readonly name: string;
-  readonly type: DataType;
-}
-
 /** Any type may be null, so a union is one with several other branches. A record may contain itself. */
 export type DataType = (
   | { readonly kind: "scalar"; readonly column: ColumnType }
-  | { readonly kind: "record"; readonly fields: readonly FieldType[] }
+  | { readonly kind: "record"; readonly fields: readonly { readonly name: string; readonly type: DataType }[] }
   | { readonly kind: "array"; readonly items: DataType }
   | { readonly kind: "map"; readonly keys: DataType; readonly values: DataType }
   | { readonly kind: "union"; readonly branches: readonly DataType[] }
@@ -31,7 +26,9 @@ export type DataType = (
   readonly connect?: Pick<Schema, "name" | "parameters"> | undefined;
 };
 
-export type BytesFormat = (bytes: Uint8Array) => string;
+export type RecordType = DataType & { kind: "record" };
+
+type BytesFormat = (bytes: Uint8Array) => string;
 
 /** What any value counts for against the size limit of a record, beside its text. */
 export const VALUE_SIZE = 32;

@@ -132,7 +132,7 @@ function isDmsHeader({ row, below, titles, hidesRows }: Header, known: readonly 
 }
 
 function isPlainData(row: SampleRow, below: SampleRow | undefined, known: readonly string[] | undefined): boolean {
-  if (!known) return !isNameLike(row.filled[0] ?? "") && /^[-+]?\d/.test(row.filled[0] ?? "");
+  if (!known) return /^[-+]?\d/.test(row.filled[0] ?? "");
   return countNamed(row.fields, known) === 0 && (!below || !row.filled.every(isNameLike));
 }
 
