@@ -38,6 +38,7 @@ interface Watched {
 }
 
 type AlarmProps = Omit<cloudwatch.AlarmProps, "evaluationPeriods"> & { readonly evaluationPeriods?: number };
+type Definitions = { [Name in keyof PipelineAlarms]: AlarmProps };
 
 /** One alarm for each kind of trouble, over all streams. The log says which stream it is. */
 export class Alarms extends Construct {
@@ -86,20 +87,17 @@ export class Alarms extends Construct {
   }
 }
 
-function definitions(
-  { alarms, timeoutSeconds }: Config,
-  watched: Watched,
-): { [Name in keyof PipelineAlarms]: AlarmProps } {
+function definitions({ alarms, timeoutSeconds }: Config, watched: Watched): Definitions {
   const metric = (name: MetricName) => metricOf(name, watched.pipeline);
-  const period = Duration.hours(1);
   // A partition says nothing for a whole timeout after its function has died, which must not clear an alarm.
-  const lasting = { evaluationPeriods: Math.ceil(timeoutSeconds / 300) + 2, datapointsToAlarm: 1 };
+  const periodsPastTimeout = Math.ceil(timeoutSeconds / 300) + 2;
   return {
     Halted: {
       alarmDescription: "A stream has halted. The saved query `halts` gives the cause and the remedy.",
       metric: metric("Halted"),
       threshold: 1,
-      ...lasting,
+      evaluationPeriods: periodsPastTimeout,
+      datapointsToAlarm: 1,
     },
     Lag: {
       alarmDescription: "Commits have been far behind the source for 15 minutes. See the saved query `lag`.",
@@ -137,7 +135,7 @@ function definitions(
       metric: new cloudwatch.MathExpression({
         expression: "FILL(failures, 0) + FILL(crashes, 0)",
         usingMetrics: { failures: metric("Failures"), crashes: watched.applyFunction.metricErrors() },
-        period,
+        period: Duration.hours(1),
       }),
       threshold: alarms.failures,
     },
@@ -151,7 +149,7 @@ function definitions(
       metric: metric("Runs"),
       threshold: 1,
       comparisonOperator: cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
-      evaluationPeriods: Math.ceil(timeoutSeconds / 300) + 2,
+      evaluationPeriods: periodsPastTimeout,
       treatMissingData: cloudwatch.TreatMissingData.BREACHING,
     },
   };

@@ -15,15 +15,13 @@ export interface FileBucket {
   readonly key: kms.IKey;
   readonly isNew: boolean;
   /** The account that owns the bucket, if that is not the stack's. */
-  readonly otherAccount: string | undefined;
+  readonly otherAccount?: string | undefined;
 }
 
 export function fileBucket(scope: Construct, settings: Settings, pipelineKey: kms.IKey): FileBucket {
   const { bucketName, bucketKeyArn } = settings.config;
   const bucket = bucketName ? s3.Bucket.fromBucketName(scope, "ExistingBucket", bucketName) : settings.existing.bucket;
-  if (!bucket) {
-    return { bucket: newBucket(scope, settings, pipelineKey), key: pipelineKey, isNew: true, otherAccount: undefined };
-  }
+  if (!bucket) return { bucket: newBucket(scope, settings, pipelineKey), key: pipelineKey, isNew: true };
   checkRegion(scope, bucket);
   const otherAccount = otherAccountOf(scope, bucket, settings);
   if (!otherAccount) turnOnEvents(bucket);

@@ -49,7 +49,7 @@ export class Database extends Construct {
     const given = settings.existing.secret ?? this.#importSecret("ExistingSecret", database.secretArn);
     this.#hashKey = this.#importSecret("HashKeySecret", settings.config.hashKeySecretArn);
     this.ownsSecret = usesPassword(settings) && !given;
-    this.secret = this.ownsSecret ? this.#newSecret(settings, key) : given;
+    this.secret = this.ownsSecret ? this.#newSecret(settings) : given;
     this.#check();
     this.#admit(network.securityGroup);
   }
@@ -120,10 +120,10 @@ export class Database extends Construct {
     return arn === undefined ? undefined : secrets.Secret.fromSecretCompleteArn(this, id, arn);
   }
 
-  #newSecret({ config }: Settings, key: kms.IKey): secrets.ISecret {
+  #newSecret({ config }: Settings): secrets.ISecret {
     const secret = new secrets.Secret(this, "Secret", {
       description: "The database login that Tidegate applies changes with",
-      encryptionKey: key,
+      encryptionKey: this.#key,
       generateSecretString: {
         secretStringTemplate: JSON.stringify({ username: config.database.user }),
         generateStringKey: "password",

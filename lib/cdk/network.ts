@@ -21,7 +21,9 @@ export class Network extends Construct {
   constructor(scope: Construct, settings: Settings, needsSecrets: boolean) {
     super(scope, "Network");
     const { network } = settings.config;
-    const existing = this.#imported(network) ?? passedIn(settings);
+    const { vpc, vpcSubnets, cluster } = settings.existing;
+    const passedIn = vpc ?? (cluster instanceof rds.DatabaseCluster ? cluster.vpc : undefined);
+    const existing = this.#imported(network) ?? (passedIn && { vpc: passedIn, subnets: vpcSubnets });
     this.vpc = existing?.vpc ?? this.#newVpc(settings);
     this.subnets = existing?.subnets ?? {};
     this.securityGroup = new ec2.SecurityGroup(this, "Functions", {
@@ -109,9 +111,4 @@ export class Network extends Construct {
       routeTableIds: [...new Set(routeTableIds)],
     });
   }
-}
-
-function passedIn({ existing: { vpc, vpcSubnets, cluster } }: Settings) {
-  if (vpc) return { vpc, subnets: vpcSubnets };
-  return cluster instanceof rds.DatabaseCluster ? { vpc: cluster.vpc, subnets: vpcSubnets } : undefined;
 }

@@ -63,7 +63,7 @@ export class ApplyPipeline extends Construct {
   constructor(scope: Construct, id: string, props: ApplyPipelineProps = {}) {
     super(scope, id);
     const settings = readProps(this, props);
-    const { config, prefixes } = settings;
+    const { config } = settings;
     for (const warning of [...configWarnings(config), ...unusedProps(settings)]) warn(this, warning);
     this.#settings = settings;
 
@@ -86,13 +86,7 @@ export class ApplyPipeline extends Construct {
     this.applyFunction = apply;
     this.adminFunction = admin;
 
-    const { queues, deadLetters } = new WakeUps(this, {
-      bucketName: this.bucket.bucketName,
-      prefixes,
-      streams: config.streams,
-      reportStrays: this.#files.isNew,
-      functionTimeout: Duration.seconds(config.timeoutSeconds),
-    });
+    const { queues, deadLetters } = new WakeUps(this, settings, this.#files);
     this.queue = queues[0];
     this.deadLetterQueue = deadLetters;
     // A run holds one connection, and its watchdog may open a second. Lambda takes no limit below 2.
@@ -119,7 +113,7 @@ export class ApplyPipeline extends Construct {
     const alarms = Object.values(byName);
     // Otherwise a first deploy would report no heartbeat for as long as the cluster takes to create.
     for (const alarm of alarms) alarm.node.addDependency(...mappings);
-    const streams = [...prefixes.keys()];
+    const streams = Object.keys(config.streams);
     this.dashboard = new Dashboard(this, { pipeline, streams, logGroup: this.logGroup, alarms }).dashboard;
     this.#addOutputs(database);
   }

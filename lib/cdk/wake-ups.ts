@@ -1,7 +1,8 @@
 import { ArnFormat, Duration, aws_events as events, aws_iam as iam, Names, Stack, aws_sqs as sqs } from "aws-cdk-lib";
 import { Construct } from "constructs";
-import type { StreamSettings } from "../config/stream.ts";
 import { groupOf, STRAY_GROUP } from "../lambda/environment.ts";
+import type { FileBucket } from "./bucket.ts";
+import type { Settings } from "./props.ts";
 import { digest } from "./support.ts";
 
 /** Well inside EventBridge's 2,048 characters for a whole pattern. */
@@ -9,15 +10,6 @@ const MAX_KEY_FILTER_LENGTH = 1500;
 
 const MAX_TARGETS_OF_RULE = 5;
 const MAX_DELAY_SECONDS = 900;
-
-interface WakeUpsProps {
-  readonly bucketName: string;
-  /** By stream. */
-  readonly prefixes: ReadonlyMap<string, string>;
-  readonly streams: Readonly<Record<string, StreamSettings>>;
-  readonly reportStrays: boolean;
-  readonly functionTimeout: Duration;
-}
 
 /**
  * The queues that wake the apply function, and the rules that fill them. Each partition hears of every file of its stream,
@@ -29,15 +21,15 @@ export class WakeUps extends Construct {
   readonly deadLetters: sqs.IQueue;
   readonly #ruleNameStart = `${Names.uniqueResourceName(this, { maxLength: 24 })}-`;
 
-  constructor(scope: Construct, props: WakeUpsProps) {
+  constructor(scope: Construct, { config, prefixes }: Settings, { bucket, isNew }: FileBucket) {
     super(scope, "WakeUps");
     const common = { fifo: true, encryption: sqs.QueueEncryption.SQS_MANAGED, enforceSSL: true };
     this.deadLetters = new sqs.Queue(this, "DeadLetters", { ...common, retentionPeriod: Duration.days(14) });
-    const streams = Object.values(props.streams);
+    const streams = Object.values(config.streams);
     const newQueue = (number: number) => {
       const served = streams.filter(({ parallel }) => parallel >= number);
       const settle = served.map(({ order, settleSeconds }) => (order === "name" ? settleSeconds : 0));
-      const delaySeconds = served.length === 0 ? 0 : Math.min(MAX_DELAY_SECONDS, ...settle);
+      const delaySeconds = Math.min(MAX_DELAY_SECONDS, ...settle);
       const queue = new sqs.Queue(this, number === 1 ? "Queue" : `Queue${number}`, {
         ...common,
         // A rule cannot set a deduplication id. The body is the whole event, whose id makes it unique.
@@ -45,29 +37,29 @@ export class WakeUps extends Construct {
         // The wait for stragglers is free here, and billed in the function.
         ...(delaySeconds > 0 && { deliveryDelay: Duration.seconds(delaySeconds) }),
         // A function that dies blocks its partition for this long, so it is barely more than the longest run.
-        visibilityTimeout: props.functionTimeout.plus(Duration.seconds(30)),
+        visibilityTimeout: Duration.seconds(config.timeoutSeconds + 30),
         deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: 5 },
       });
       this.#letRulesSend(queue);
       return queue;
     };
-    const count = Math.max(1, ...streams.map(({ parallel }) => parallel));
+    const count = Math.max(...streams.map(({ parallel }) => parallel));
     this.queues = [newQueue(1), ...Array.from({ length: count - 1 }, (_, at) => newQueue(at + 2))];
 
-    for (const [stream, prefix] of props.prefixes) {
-      this.#addRules(stream, props.streams[stream]?.parallel ?? 1, {
+    for (const [stream, prefix] of prefixes) {
+      this.#addRules(stream, config.streams[stream]?.parallel ?? 1, {
         description: `Wakes stream ${stream} when a file lands, and every minute`,
-        eventPattern: objectCreated(props.bucketName, [prefix]),
+        eventPattern: objectCreated(bucket.bucketName, [prefix]),
         scheduleExpression: "rate(1 minute)",
       });
     }
-    const prefixes = [...props.prefixes.values()].flatMap(encodings);
-    if (props.reportStrays && !prefixes.includes("")) {
+    const known = [...prefixes.values()].flatMap(encodings);
+    if (isNew && !known.includes("")) {
       // With too many prefixes for one pattern every file matches, and the function tells which are stray.
-      const filter = fits(prefixes) ? [{ "anything-but": { prefix: prefixes } }] : undefined;
+      const filter = fits(known) ? [{ "anything-but": { prefix: known } }] : undefined;
       this.#addRules(STRAY_GROUP, 1, {
         description: "Reports files under no stream's prefix",
-        eventPattern: pattern(props.bucketName, filter),
+        eventPattern: pattern(bucket.bucketName, filter),
       });
     }
   }

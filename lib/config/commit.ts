@@ -87,20 +87,16 @@ function describeStrayKnobs(rule: RuleName, names: readonly string[]): string {
   return `${problems.join("; ")}. The settings of "${rule}" are ${Object.keys(KNOBS[rule]).join(", ")}`;
 }
 
-const refusingStrayKnobs = (rule: RuleName): z.core.$ZodObjectParams => ({
-  error: (issue) => (issue.code === "unrecognized_keys" ? describeStrayKnobs(rule, issue.keys) : undefined),
-});
-
 const ruleSchema = <Rule extends RuleName>(rule: Rule) =>
-  z.strictObject({ rule: z.literal(rule), ...KNOBS[rule] }, refusingStrayKnobs(rule));
+  z.strictObject(
+    { rule: z.literal(rule), ...KNOBS[rule] },
+    { error: (issue) => (issue.code === "unrecognized_keys" ? describeStrayKnobs(rule, issue.keys) : undefined) },
+  );
 
 export const commitSchema = z.discriminatedUnion(
   "rule",
   [
-    z.strictObject(
-      { rule: z.literal("getchanges").default("getchanges"), ...KNOBS.getchanges },
-      refusingStrayKnobs("getchanges"),
-    ),
+    ruleSchema("getchanges").extend({ rule: z.literal("getchanges").default("getchanges") }),
     ruleSchema("goldengate"),
     ruleSchema("powerexchange"),
     ruleSchema("transaction-control"),

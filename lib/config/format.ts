@@ -1,25 +1,9 @@
 import * as z from "zod";
-import { delimitedOptionFormats, delimitedOptions } from "./delimited.ts";
-import { jsonOptionFormats, jsonOptions } from "./json.ts";
+import { delimitedOptions } from "./delimited.ts";
+import { jsonOptions } from "./json.ts";
+import { FORMAT_NAMES, optionFormats } from "./option.ts";
 
-const FORMAT_NAMES = [
-  "auto",
-  "tidegate",
-  "wal2json",
-  "debezium",
-  "maxwell",
-  "canal",
-  "goldengate",
-  "dms",
-  "powerexchange",
-  "csv",
-  "qlik",
-  "sqlserver",
-  "change-table",
-  "cockroachdb",
-] as const;
-
-const OPTION_FORMATS: Readonly<Record<string, readonly string[]>> = { ...delimitedOptionFormats, ...jsonOptionFormats };
+const ofSomeFormats = { ...delimitedOptions, ...jsonOptions };
 
 function isEncoding(label: string): boolean {
   try {
@@ -46,13 +30,13 @@ const options = z
       .boolean()
       .optional()
       .describe("For a stream that version 0.1 started: use `encoding` even for a file that is also valid UTF-8."),
-    ...delimitedOptions,
-    ...jsonOptions,
+    ...ofSomeFormats,
   })
   .superRefine((given, context) => {
-    for (const [option, value] of Object.entries(given)) {
-      const formats = OPTION_FORMATS[option];
-      if (value === undefined || given.type === "auto" || !formats || formats.includes(given.type)) continue;
+    for (const [option, schema] of Object.entries(ofSomeFormats)) {
+      const formats = optionFormats.get(schema)?.formats ?? [];
+      const value = given[option as keyof typeof ofSomeFormats];
+      if (value === undefined || given.type === "auto" || formats.includes(given.type)) continue;
       const message = `"${option}" is not an option of ${given.type}, only of ${formats.join(", ")}`;
       context.addIssue({ code: "custom", path: [option], message });
     }

@@ -49,12 +49,13 @@ async function wakePartition({ group, keys, hintedMs }: WakeUp, deadlineMs: numb
   const partition = context.settings.parallel > 1 ? String(number) : undefined;
   const reporter = new CloudWatchReporter({ ...around, stream, partition });
   const { report } = reporter;
-  const watch: WakeOptions["watch"] = (current) =>
-    reporter.sample(() => {
+  const watch: WakeOptions["watch"] = (current) => {
+    reporter.sample = () => {
       const { checkpoint, paused } = current();
       const { halted, lagMs, waitedMs, stalledMs } = healthOf(checkpoint, paused, clock.now());
       return { Halted: Number(halted), Lag: lagMs / 1000, Waiting: waitedMs / 1000, Stalled: stalledMs / 1000 };
-    });
+    };
+  };
   // The alarms must hear of a run that is silent, as one that waits for the database is.
   const timer = setInterval(() => reporter.flush(), PUBLISH_EVERY_MS);
   try {

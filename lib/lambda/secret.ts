@@ -10,13 +10,11 @@ export interface Credentials {
 const client = new SecretsManagerClient({ requestHandler: REQUEST_TIMEOUTS });
 
 export async function readSecretText(arn: string): Promise<string> {
-  const { SecretString = "" } = await client
-    .send(new GetSecretValueCommand({ SecretId: arn }))
-    .catch((error: Error) => {
-      const remedy = "Check that it exists, and that its KMS key is the pipeline's or the account's default.";
-      throw awsFault(error, `read the secret ${arn}`, remedy);
-    });
-  return SecretString;
+  const reply = await client.send(new GetSecretValueCommand({ SecretId: arn })).catch((error: Error) => {
+    const remedy = "Check that it exists, and that its KMS key is the pipeline's or the account's default.";
+    throw awsFault(error, `read the secret ${arn}`, remedy);
+  });
+  return reply.SecretString ?? "";
 }
 
 /** Reads the secret each time, so that a rotated password, or user, is never stale. */

@@ -43,7 +43,8 @@ export async function deploy(synthesized: Synthesized, options: DeployOptions) {
   for (const properties of stack.all("AWS::Lambda::Function"))
     functions.push(await deployFunction(properties, context));
   const byId = (part: string) => find(({ id }) => id.includes(part));
-  const apply = find(({ name }) => name === resources.queues[0]?.mapping.FunctionName);
+  const [{ FunctionName }] = stack.all("AWS::Lambda::EventSourceMapping");
+  const apply = find(({ name }) => name === FunctionName);
 
   /** Runs the deploy-time step, and gives the answer that CloudFormation would get. */
   async function runBootstrap(RequestType = "Create") {

@@ -4,6 +4,9 @@
 export const ACCOUNT = "123456789012";
 export const REGION = "us-east-1";
 
+export const arnOf = (service: string, resource: string): string =>
+  `arn:aws:${service}:${REGION}:${ACCOUNT}:${resource}`;
+
 /** Dummy credentials, no profile, no instance metadata and no telemetry. */
 export const offlineEnv = {
   AWS_ACCESS_KEY_ID: "testing",

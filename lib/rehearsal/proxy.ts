@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type RequestListener, request, type
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { Defer } from "./aws.ts";
-import { ACCOUNT, REGION } from "./offline.ts";
+import { arnOf } from "./offline.ts";
 import type { Json } from "./template.ts";
 
 interface Call {
@@ -30,11 +30,11 @@ function callOf({ method, url = "", headers }: IncomingMessage, body: Buffer): [
   const operation = String(headers["x-amz-target"]).split(".")[1];
   const { pathname, searchParams } = new URL(url, "http://localhost");
   const path = decodeURIComponent(pathname).slice(1);
-  const arn = (rest: string) => `arn:aws:${service}:${REGION}:${ACCOUNT}:${rest}`;
-  if (service === "dynamodb") return [`dynamodb:${operation}`, arn(`table/${JSON.parse(`${body}`).TableName}`)];
+  if (service === "dynamodb")
+    return [`dynamodb:${operation}`, arnOf(service, `table/${JSON.parse(`${body}`).TableName}`)];
   if (service === "secretsmanager") return [`secretsmanager:${operation}`, JSON.parse(`${body}`).SecretId];
   if (service === "lambda" && path.endsWith("/invocations")) {
-    return ["lambda:InvokeFunction", arn(`function:${path.split("/")[2]}`)];
+    return ["lambda:InvokeFunction", arnOf(service, `function:${path.split("/")[2]}`)];
   }
   if (service === "s3" && (method === "GET" || method === "HEAD")) {
     if (searchParams.has("list-type")) return ["s3:ListBucket", `arn:aws:s3:::${path.replace(/\/$/, "")}`];

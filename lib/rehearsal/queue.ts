@@ -14,7 +14,6 @@ import type { Resources } from "./resources.ts";
 import type { Json } from "./template.ts";
 
 export function queuePoller(sqs: SQSClient, { queues, rules }: Resources, apply: DeployedFunction) {
-  const urls = new Map(queues.map(({ url, mapping }) => [mapping.EventSourceArn, url]));
   const targets: Json[] = rules.flatMap((rule) => (rule.ScheduleExpression ? rule.Targets : []));
   const numbers = new Map(
     targets.map(({ Arn, SqsParameters }) => [Arn, parseGroup(SqsParameters.MessageGroupId).number]),
@@ -22,26 +21,18 @@ export function queuePoller(sqs: SQSClient, { queues, rules }: Resources, apply:
 
   /** The next batch of that partition number's queue, or of the first queue that has one. */
   async function receive(partition?: number) {
-    const asked = queues.filter(
-      ({ mapping }) => partition === undefined || numbers.get(mapping.EventSourceArn) === partition,
-    );
-    for (const { url: QueueUrl, mapping } of asked) {
-      const request = {
-        QueueUrl,
-        MaxNumberOfMessages: mapping.BatchSize,
-        MessageSystemAttributeNames: ["All" as const],
-      };
-      const { Messages = [] } = await sqs.send(new ReceiveMessageCommand(request));
-      const Records = Messages.map(({ MessageId, ReceiptHandle, Body, Attributes }) => {
-        const eventSourceARN: string = mapping.EventSourceArn;
-        return {
-          messageId: MessageId,
-          receiptHandle: ReceiptHandle,
-          body: Body,
-          attributes: Attributes,
-          eventSourceARN,
-        };
-      });
+    for (const [eventSourceARN, { url: QueueUrl, batchSize }] of queues) {
+      if (partition !== undefined && numbers.get(eventSourceARN) !== partition) continue;
+      const { Messages = [] } = await sqs.send(
+        new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: batchSize, MessageSystemAttributeNames: ["All"] }),
+      );
+      const Records = Messages.map((message) => ({
+        messageId: message.MessageId,
+        receiptHandle: message.ReceiptHandle,
+        body: message.Body,
+        attributes: message.Attributes,
+        eventSourceARN,
+      }));
       if (Records.length > 0) return { Records };
     }
     return { Records: [] };
@@ -49,7 +40,7 @@ export function queuePoller(sqs: SQSClient, { queues, rules }: Resources, apply:
 
   /** Deletes the messages that an invocation dealt with. The rest come back at once, not after their timeout. */
   async function settle({ Records }: Awaited<ReturnType<typeof receive>>, { result, error }: Invocation) {
-    const QueueUrl = urls.get(Records[0]?.eventSourceARN);
+    const QueueUrl = queues.get(Records[0]?.eventSourceARN ?? "")?.url;
     const Entries = [];
     for (const { messageId: Id, receiptHandle: ReceiptHandle } of Records) {
       const failed = error || result.batchItemFailures.some(({ itemIdentifier }: Json) => itemIdentifier === Id);
@@ -71,7 +62,7 @@ export function queuePoller(sqs: SQSClient, { queues, rules }: Resources, apply:
   /** Fires the schedules of these streams, or of all streams. */
   async function tick(...streams: string[]) {
     for (const { Arn, SqsParameters } of targets) {
-      const [QueueUrl, { MessageGroupId }] = [urls.get(Arn), SqsParameters];
+      const [QueueUrl, { MessageGroupId }] = [queues.get(Arn)?.url, SqsParameters];
       if (streams.length > 0 && !streams.includes(parseGroup(MessageGroupId).stream)) continue;
       const event = { id: randomUUID(), source: "aws.events", "detail-type": "Scheduled Event", detail: {} };
       await sqs.send(new SendMessageCommand({ QueueUrl, MessageGroupId, MessageBody: JSON.stringify(event) }));

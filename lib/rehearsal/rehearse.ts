@@ -9,7 +9,8 @@ import { S3Inbox } from "../inbox/s3.ts";
 import type { Engine } from "../model/change.ts";
 import { Unavailable, UsageError } from "../model/errors.ts";
 import { counted } from "../report/words.ts";
-import type { Checkpoint } from "../state/checkpoint.ts";
+import { isDue } from "../scheduler/schedule.ts";
+import { type Checkpoint, ownHalt } from "../state/checkpoint.ts";
 import { DynamoCheckpoints } from "../state/dynamo.ts";
 import { readStream } from "../state/stream-checkpoint.ts";
 import { awsAt, type Defer } from "./aws.ts";
@@ -32,14 +33,11 @@ export interface RehearsalOptions {
   progress(text: string): void;
 }
 
-export interface RehearsalResult {
-  /** As DynamoDB holds it at the end. */
-  readonly checkpoint: Checkpoint;
-  readonly databaseUrl: string;
-}
-
-/** The servers run until the deferred work is done. Takes this process's own environment offline first. */
-export async function rehearse(options: RehearsalOptions): Promise<RehearsalResult> {
+/**
+ * Gives the checkpoint as DynamoDB holds it at the end. The servers run until the deferred work is done.
+ * Takes this process's own environment offline first.
+ */
+export async function rehearse(options: RehearsalOptions): Promise<{ checkpoint: Checkpoint; databaseUrl: string }> {
   const { stream, path, defer, progress } = options;
   goOffline(process.env);
   const { database, streams } = parseConfig(options.config);
@@ -102,9 +100,9 @@ async function drainQueue({ poll }: Deployment, { log }: RehearsalOptions): Prom
 }
 
 /** When the schedule alone would take the stream further. Undefined if only new files or a person can. */
-function nextRunMs({ halt, dueMs, waiting, servedRequests }: Checkpoint, runRequests: number): number | undefined {
-  if (servedRequests !== runRequests || (dueMs ?? Number.POSITIVE_INFINITY) <= Date.now()) return 0;
-  if (halt && halt.lane === undefined) return undefined;
-  const times = waiting.flatMap(({ untilMs }) => untilMs ?? []);
+function nextRunMs(checkpoint: Checkpoint, runRequests: number): number | undefined {
+  if (checkpoint.servedRequests !== runRequests || isDue(checkpoint.dueMs, Date.now())) return 0;
+  if (ownHalt(checkpoint)) return undefined;
+  const times = checkpoint.waiting.flatMap(({ untilMs }) => untilMs ?? []);
   return times.length > 0 ? Math.min(...times) : undefined;
 }

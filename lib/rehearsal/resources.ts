@@ -28,8 +28,11 @@ export async function createResources(aws: Aws, stack: Resolver, adminPassword: 
   const [{ name: table, KeySchema, AttributeDefinitions, BillingMode }] = stack.all("AWS::DynamoDB::Table");
   await aws.dynamodb.send(new CreateTableCommand({ TableName: table, KeySchema, AttributeDefinitions, BillingMode }));
 
-  const mappings = stack.all("AWS::Lambda::EventSourceMapping");
-  const queues = await Promise.all(mappings.map((mapping) => createQueue(aws, stack, mapping)));
+  /** By ARN. */
+  const queues = new Map<string, { url: string | undefined; batchSize: number }>();
+  for (const { EventSourceArn, BatchSize } of stack.all("AWS::Lambda::EventSourceMapping")) {
+    queues.set(EventSourceArn, { url: await createQueue(aws, stack, EventSourceArn), batchSize: BatchSize });
+  }
 
   const rules = stack.all("AWS::Events::Rule");
   for (const rule of rules) await createRule(aws, rule, defer);
@@ -38,23 +41,17 @@ export async function createResources(aws: Aws, stack: Resolver, adminPassword: 
 }
 
 /** Its delay is left out, so the function does the waiting for stragglers. */
-async function createQueue({ sqs }: Aws, stack: Resolver, mapping: Json) {
-  const queue = stack.all("AWS::SQS::Queue").find(({ name }) => mapping.EventSourceArn.endsWith(`:${name}`));
+async function createQueue({ sqs }: Aws, stack: Resolver, arn: string) {
+  const queue = stack.all("AWS::SQS::Queue").find(({ name }) => arn.endsWith(`:${name}`));
   const Attributes = Object.fromEntries(
     ["FifoQueue", "ContentBasedDeduplication", "VisibilityTimeout"].map((key) => [key, String(queue[key])]),
   );
-  const { QueueUrl: url } = await sqs.send(new CreateQueueCommand({ QueueName: queue.name, Attributes }));
-  return { url, mapping };
+  return (await sqs.send(new CreateQueueCommand({ QueueName: queue.name, Attributes }))).QueueUrl;
 }
 
-async function createRule(
-  { eventBridge }: Aws,
-  { name, EventPattern, ScheduleExpression, Targets }: Json,
-  defer: Defer,
-) {
-  await eventBridge.send(
-    new PutRuleCommand({ Name: name, EventPattern: JSON.stringify(EventPattern), ScheduleExpression }),
-  );
+async function createRule({ eventBridge }: Aws, { name, Targets, ScheduleExpression, ...rule }: Json, defer: Defer) {
+  const EventPattern = JSON.stringify(rule.EventPattern);
+  await eventBridge.send(new PutRuleCommand({ Name: name, EventPattern, ScheduleExpression }));
   await eventBridge.send(new PutTargetsCommand({ Rule: name, Targets }));
   // A moto that is shared tries every rule against every later event, so rules are removed after use.
   defer(async () => {

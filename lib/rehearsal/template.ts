@@ -1,5 +1,5 @@
 /** Reads a synthesized template as CloudFormation would. */
-import { ACCOUNT, REGION } from "./offline.ts";
+import { ACCOUNT, arnOf, REGION } from "./offline.ts";
 
 export const STACK_NAME = "Tidegate";
 
@@ -20,7 +20,6 @@ export const resourcesOf = (template: Json, type: string): Json[] =>
 
 /** Resolves references, for resources named after `unique` and a cluster at that address. */
 export function resolver(template: Json, unique: string, cluster: { host: string; port: string }) {
-  const arn = (service: string, rest: string) => `arn:aws:${service}:${REGION}:${ACCOUNT}:${rest}`;
   const nameOf = (id: string) =>
     `${unique}-${id.slice(-32).toLowerCase()}${template.Resources[id].Properties?.FifoQueue ? ".fifo" : ""}`;
   /** Physical ids that only the service can choose, filled in as the resources are created. */
@@ -34,9 +33,9 @@ export function resolver(template: Json, unique: string, cluster: { host: string
   function attribute(id: string, name: string): string {
     const known: Record<string, string> = {
       "AWS::S3::Bucket.Arn": `arn:aws:s3:::${nameOf(id)}`,
-      "AWS::SQS::Queue.Arn": arn("sqs", nameOf(id)),
-      "AWS::DynamoDB::Table.Arn": arn("dynamodb", `table/${nameOf(id)}`),
-      "AWS::Lambda::Function.Arn": arn("lambda", `function:${nameOf(id)}`),
+      "AWS::SQS::Queue.Arn": arnOf("sqs", nameOf(id)),
+      "AWS::DynamoDB::Table.Arn": arnOf("dynamodb", `table/${nameOf(id)}`),
+      "AWS::Lambda::Function.Arn": arnOf("lambda", `function:${nameOf(id)}`),
       "AWS::RDS::DBCluster.Endpoint.Address": cluster.host,
       "AWS::RDS::DBCluster.Endpoint.Port": cluster.port,
     };

@@ -27,7 +27,8 @@ export class CloudWatchReporter {
   readonly #lines: Summarizer;
   readonly #measures = new Map<MetricName, number>([["Runs", 1]]);
   #publishedMs: number;
-  #sample = (): Measures => ({});
+  /** What is measured again each time that metrics are published. */
+  sample = (): Measures => ({});
 
   constructor(private readonly options: ReporterOptions) {
     this.#lines = new Summarizer((event) => writeEvent(options.logger, event, options.stream, options.partition));
@@ -41,13 +42,8 @@ export class CloudWatchReporter {
     if (nowMs - this.#publishedMs >= PUBLISH_EVERY_MS) this.flush();
   };
 
-  /** These are measured again each time that metrics are published. */
-  sample(measures: () => Measures): void {
-    this.#sample = measures;
-  }
-
   flush(): void {
-    this.#record(this.#sample());
+    this.#record(this.sample());
     this.#lines.flush();
     this.#publishedMs = this.options.clock.now();
     if (this.#measures.size === 0) return;

@@ -1,7 +1,8 @@
 import { createConnection, type FieldPacket } from "mysql2/promise";
+import type { ServerOptions } from "../../lib/rehearsal/servers/server.ts";
 import { type Engine, freshDatabase } from "./database.ts";
 import { ownServer, serverUrl } from "./lifetime.ts";
-import { type MysqlOptions, startMysql } from "./servers/mysql.ts";
+import { startMysql } from "./servers/mysql.ts";
 
 const mysql: Engine = {
   async connect(uri, onLost) {
@@ -47,4 +48,4 @@ export const freshMysql = (sql?: string, server?: { url: string }) =>
   freshDatabase(mysql, () => serverUrl("MySQL"), sql, server);
 
 /** A server for this test alone, which it may configure, kill and restart. */
-export const privateMysql = (options?: MysqlOptions) => ownServer(startMysql(options));
+export const privateMysql = (options?: ServerOptions) => ownServer(startMysql(options));

@@ -1,7 +1,8 @@
 import pg from "pg";
+import type { ServerOptions } from "../../lib/rehearsal/servers/server.ts";
 import { type Engine, freshDatabase } from "./database.ts";
 import { ownServer, serverUrl } from "./lifetime.ts";
-import { type PostgresOptions, startPostgres } from "./servers/postgres.ts";
+import { startPostgres } from "./servers/postgres.ts";
 
 const asText = { getTypeParser: () => (value: string) => value };
 
@@ -26,4 +27,4 @@ export const freshPostgres = (sql?: string, server?: { url: string }) =>
   freshDatabase(postgres, () => serverUrl("PostgreSQL"), sql, server);
 
 /** A server for this test alone, which it may configure, kill and restart. */
-export const privatePostgres = (options?: PostgresOptions) => ownServer(startPostgres(options));
+export const privatePostgres = (options?: ServerOptions) => ownServer(startPostgres(options));

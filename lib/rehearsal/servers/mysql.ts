@@ -2,14 +2,7 @@ import { execFile, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { createConnection } from "mysql2/promise";
-import { findOnPath, type Server, startServer, writePrivateFiles } from "./server.ts";
-
-export interface MysqlOptions {
-  /** Server options without their dashes, such as `{ server_id: 2 }`. The binary log is off unless `log_bin` is set. */
-  settings?: Record<string, string | number>;
-  /** Files for the data folder, such as `server.crt` and `server.key`. */
-  files?: Record<string, string>;
-}
+import { findOnPath, type Server, type ServerOptions, startServer, writePrivateFiles } from "./server.ts";
 
 const DEFAULT_SETTINGS = {
   bind_address: "127.0.0.1",
@@ -23,8 +16,8 @@ const DEFAULT_SETTINGS = {
   local_infile: "ON",
 };
 
-/** Starts a MySQL whose `root` needs no password. `program` is `mysqld`. */
-export function startMysql(program: string, { settings = {}, files = {} }: MysqlOptions = {}): Promise<Server> {
+/** Starts a MySQL whose `root` needs no password. `program` is `mysqld`. Only `log_bin` turns on the binary log. */
+export function startMysql(program: string, { settings = {}, files = {} }: ServerOptions = {}): Promise<Server> {
   return startServer(async ({ folder, port }) => {
     const asRoot = process.getuid?.() === 0 ? ["--user=root"] : [];
     const common = ["--no-defaults", `--datadir=${join(folder, "data")}`, ...asRoot];

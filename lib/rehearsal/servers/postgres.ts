@@ -3,14 +3,7 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
-import { type Account, findOnPath, type Server, startServer, writePrivateFiles } from "./server.ts";
-
-export interface PostgresOptions {
-  /** Server settings, such as `{ fsync: "on" }`. */
-  settings?: Record<string, string | number>;
-  /** Files for the data folder, such as `pg_hba.conf`, `server.crt` and `server.key`. */
-  files?: Record<string, string>;
-}
+import { type Account, findOnPath, type Server, type ServerOptions, startServer, writePrivateFiles } from "./server.ts";
 
 const DEFAULT_SETTINGS = {
   listen_addresses: "127.0.0.1",
@@ -22,7 +15,7 @@ const DEFAULT_SETTINGS = {
 };
 
 /** Starts a PostgreSQL whose superuser, `postgres`, needs no password. `bin` is the folder of its programs. */
-export function startPostgres(bin: string, options: PostgresOptions = {}): Promise<Server> {
+export function startPostgres(bin: string, options: ServerOptions = {}): Promise<Server> {
   const account = serverAccount();
   return startServer(async ({ folder, port }) => {
     const data = join(folder, "data");

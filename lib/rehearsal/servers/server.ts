@@ -5,10 +5,17 @@ import { chownSync, closeSync, existsSync, mkdtempSync, openSync, readFileSync, 
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import { Unavailable } from "../../model/errors.ts";
 
-const START_TIMEOUT_MS = 120_000;
+const PROBING = { retries: Infinity, minTimeout: 50, factor: 1, maxRetryTime: 120_000 };
+
+export interface ServerOptions {
+  /** A database server's own settings, such as `{ fsync: "on" }` or `{ server_id: 2 }`. */
+  settings?: Record<string, string | number>;
+  /** Files for its data folder, such as `pg_hba.conf`, `server.crt` and `server.key`. */
+  files?: Record<string, string>;
+}
 
 export interface Account {
   uid: number;
@@ -122,20 +129,10 @@ function spawnLogged({ program, args }: Launch, home: Home, account?: Account): 
 }
 
 async function waitUntilReady(child: ChildProcess, launch: Launch, home: Home): Promise<void> {
-  const deadline = Date.now() + START_TIMEOUT_MS;
-  for (;;) {
-    try {
-      await launch.probe();
-      return;
-    } catch (cause) {
-      if (!isRunning(child) || Date.now() > deadline) {
-        throw new Unavailable(`${launch.program} did not start:\n${readFileSync(logOf(home), "utf8").slice(-2000)}`, {
-          cause,
-        });
-      }
-      await sleep(50);
-    }
-  }
+  await pRetry(launch.probe, { ...PROBING, shouldRetry: () => isRunning(child) }).catch((cause) => {
+    const log = readFileSync(logOf(home), "utf8").slice(-2000);
+    throw new Unavailable(`${launch.program} did not start:\n${log}`, { cause });
+  });
 }
 
 async function freePort(): Promise<number> {

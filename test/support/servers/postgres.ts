@@ -2,12 +2,11 @@ import { chmodSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as postgres from "../../../lib/rehearsal/servers/postgres.ts";
+import type { ServerOptions } from "../../../lib/rehearsal/servers/server.ts";
 import { condaBin, serversFolder } from "./conda.ts";
 
-export type PostgresOptions = postgres.PostgresOptions;
-
 /** `bin` holds the server's programs, such as pgbench. */
-export async function startPostgres(options?: PostgresOptions) {
+export async function startPostgres(options?: ServerOptions) {
   const bin = await postgresBin();
   return { ...(await postgres.startPostgres(bin, options)), bin };
 }
