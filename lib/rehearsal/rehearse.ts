@@ -4,6 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ConfigInput, parseConfig, prefixOf } from "../config/index.ts";
 import type { StreamSettings } from "../config/stream.ts";
+import { HASH_KEY } from "../expression/hashes.ts";
 import { FolderInbox } from "../inbox/folder.ts";
 import { S3Inbox } from "../inbox/s3.ts";
 import type { Engine } from "../model/change.ts";
@@ -40,7 +41,7 @@ export interface RehearsalOptions {
 export async function rehearse(options: RehearsalOptions): Promise<{ checkpoint: Checkpoint; databaseUrl: string }> {
   const { stream, path, defer, progress } = options;
   goOffline(process.env);
-  const { database, streams } = parseConfig(options.config);
+  const { database, streams, hashKeySecretArn } = parseConfig(options.config);
   const inbox = new FolderInbox(path);
   const { files } = await inbox.list("");
   if (files.length === 0) throw new UsageError(`${path} has no files. Give a folder of change files, or one file.`);
@@ -60,6 +61,7 @@ export async function rehearse(options: RehearsalOptions): Promise<{ checkpoint:
 
   const aws = awsAt(moto.url, defer);
   const deployment = await deploy(synthesized, { aws, cluster, database: database.name, defer });
+  if (hashKeySecretArn) deployment.apply.env[HASH_KEY] = process.env[HASH_KEY] || "rehearsal";
   const { Status, Reason } = await deployment.runBootstrap();
   if (Status !== "SUCCESS") throw new Unavailable(`The deploy would fail: ${Reason}`);
 
@@ -83,7 +85,8 @@ export async function rehearse(options: RehearsalOptions): Promise<{ checkpoint:
 
 /** Leaves out every setting that names a real resource, so that the stack makes a local one in its place. */
 function withoutExistingResources(config: ConfigInput, engine: Engine): ConfigInput {
-  const { bucketName, bucketAccountId, bucketKeyArn, kmsKeyArn, network, alarms, removal, ...kept } = config;
+  const { bucketName, bucketAccountId, bucketKeyArn, kmsKeyArn, hashKeySecretArn, network, alarms, removal, ...kept } =
+    config;
   const { existing, secretArn, name, ...database } = config.database ?? {};
   const login = secretArn || !STAND_INS[engine].takesIam ? "password" : database.login;
   return { ...kept, database: { ...database, login } };

@@ -28,8 +28,10 @@ describe("tidegate rehearse", () => {
     cleanUpLater(() => server.close());
     const { port } = server.address();
     const decoy = `http://127.0.0.1:${port}`;
+    const tables = { customers: { set: { email: "HMAC_SHA256(email)" } } };
     const cwd = project({
-      streams: { orders: { prefix: "dms/shop", settleSeconds: 1, constraints: "replica" } },
+      streams: { orders: { prefix: "dms/shop", settleSeconds: 1, constraints: "replica", tables } },
+      hashKeySecretArn: "arn:aws:secretsmanager:eu-west-2:111122223333:secret:pepper-AbCdEf",
       bucketName: "change-files",
       network: { vpcId: "vpc-1", subnetIds: ["subnet-1"] },
       database: { name: "my-shop", existing: { identifier: "shop", endpoint: "127.0.0.1", port } },
