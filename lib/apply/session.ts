@@ -76,6 +76,13 @@ export async function mustRun(session: Session, statements: readonly Statement[]
   return results;
 }
 
+/** False if the database refuses the statement. Any other fault is thrown. */
+export const succeeds = (statement: Promise<unknown>): Promise<boolean> =>
+  statement.then(
+    () => true,
+    (error) => (error instanceof SqlError ? false : Promise.reject(error)),
+  );
+
 export const plain = (sql: string): Statement => ({ sql, prepare: true });
 
 /** `($1, $2), ($3, $4)` for two rows of two. */

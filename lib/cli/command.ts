@@ -12,11 +12,8 @@ interface Help {
   readonly isDefault?: boolean;
 }
 
-export function addCommand(
-  parent: Command,
-  name: string,
-  { summary, description, examples, isDefault }: Help,
-): Command {
+export function addCommand(parent: Command, name: string, help: Help): Command {
+  const { summary, description, examples, isDefault } = help;
   const lines = examples.map((example) => `\n  tidegate ${example}`).join("");
   return parent
     .command(name, { isDefault })
@@ -49,12 +46,7 @@ export const quoted = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 /** A command to paste, which runs where `flags` say. It holds no password. */
-export function wholeCommand(
-  verb: string,
-  name: string | undefined,
-  flags: SiteFlags,
-  more: readonly string[] = [],
-): string {
+export function wholeCommand(verb: string, name: string | undefined, flags: SiteFlags, more: string[] = []): string {
   const { stack, pipeline, region, embedded, config, to, stream } = flags;
   const given = Object.entries({ stack, pipeline, region, embedded, config, to: to && withoutPassword(to), stream });
   const options = [...more, ...given.flatMap(([flag, value]) => (value === undefined ? [] : [`--${flag}`, value]))];

@@ -42,11 +42,7 @@ export async function onSite<T>(flags: SiteFlags, work: (site: Site) => Promise<
   const stack = stackOf(flags);
   if (stack !== undefined) return await work(await (await import("./sites/stack.ts")).stackSite({ ...flags, stack }));
   const site = (await import("./sites/local.ts")).localSite(flags);
-  try {
-    return await work(site);
-  } finally {
-    await site.close();
-  }
+  return await work(site).finally(site.close);
 }
 
 export function printResult<T>({ json }: Pick<SiteFlags, "json">, result: T, asText: (result: T) => string): void {

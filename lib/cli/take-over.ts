@@ -2,14 +2,15 @@
  * `tidegate apply --stack`: runs a deployed stream here. The fence alone would keep that exactly once, but the function
  * and this command would keep waiting for each other's lock, so the stream is paused on the stack meanwhile.
  */
+
 import { parseStream } from "../config/index.ts";
-import type { StreamSettings } from "../config/stream.ts";
 import { systemClock } from "../model/clock.ts";
 import { TidegateError } from "../model/errors.ts";
 import { describeStream } from "../operations/describe.ts";
 import { pause, resume } from "../operations/pause.ts";
 import { refuseIfRestored } from "../operations/restore.ts";
 import type { Site } from "../operations/site.ts";
+import type { ApplyOptions } from "../pipeline/apply-files.ts";
 import type { StreamStore } from "../state/store.ts";
 import { wholeCommand } from "./command.ts";
 import { withDatabase } from "./database-options.ts";
@@ -21,16 +22,10 @@ import { printError } from "./terminal.ts";
 const LONGEST_WAIT_MS = 16 * 60_000;
 const RETRY_MS = 5000;
 
-interface Deployed {
-  readonly path: string;
-  readonly stream: string;
-  readonly settings: StreamSettings;
-}
-
 export async function takeOver(
   flags: SiteFlags & { readonly stack: string },
   to: string,
-  apply: (deployed: Deployed) => Promise<void>,
+  apply: (deployed: Pick<ApplyOptions, "path" | "stream" | "settings">) => Promise<void>,
 ): Promise<void> {
   const site = await stackSite(flags);
   const stream = await site.stream();

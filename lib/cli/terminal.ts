@@ -25,6 +25,9 @@ const printable = (text: string): string => text.replace(UNSAFE, escaped);
 /** For a name or a value that must stay on its line. */
 export const oneLine = (text: string): string => printable(text).replaceAll("\n", "\\n");
 
+/** Joins lines, leaving out the empty ones and those whose condition did not hold. */
+export const lines = (...all: readonly (string | false | undefined)[]): string => all.filter(Boolean).join("\n");
+
 let statusShown = false;
 
 function write(stream: NodeJS.WriteStream, text: string): void {
@@ -46,11 +49,11 @@ export function showStatus(text: string): void {
 
 /** Columns padded to their widest cell. Numbers are set flush right. */
 export function table(header: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
-  const lines = [header, ...rows].map((row) =>
+  const cells = [header, ...rows].map((row) =>
     row.map((cell) => (typeof cell === "number" ? grouped(cell) : oneLine(cell))),
   );
-  const widths = header.map((_, column) => lines.reduce((most, line) => Math.max(most, line[column]?.length ?? 0), 0));
+  const widths = header.map((_, column) => cells.reduce((most, line) => Math.max(most, line[column]?.length ?? 0), 0));
   const pad = (cell: string, column: number) =>
     typeof rows[0]?.[column] === "number" ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
-  return lines.map((line) => line.map(pad).join("  ").trimEnd()).join("\n");
+  return cells.map((line) => line.map(pad).join("  ").trimEnd()).join("\n");
 }

@@ -2,7 +2,7 @@
 import type { Clock } from "../model/clock.ts";
 import { TidegateError, UsageError } from "../model/errors.ts";
 import { OPERATIONS } from "../operations/operations.ts";
-import { perform } from "../operations/perform.ts";
+import { lazyConnection, perform } from "../operations/perform.ts";
 import { type AdminReply, type AdminRequest, LIST_STREAMS, refusalOf } from "../operations/remote/protocol.ts";
 import { noSuchStream } from "../operations/site.ts";
 import type { PipelineContext } from "./context.ts";
@@ -36,7 +36,9 @@ async function dispatch(request: AdminRequest, { streams, clock, onChange }: Adm
   }
   const context = streams.get(request.stream ?? "");
   if (!context) throw noSuchStream(request.stream, [...streams.keys()]);
-  const output = await perform(operation, request.input ?? {}, { ...context, clock, inbox: async () => context.inbox });
+  const { database, close } = lazyConnection(context.connect);
+  const around = { ...context, clock, database, inbox: async () => context.inbox };
+  const output = await perform(operation, request.input ?? {}, around).finally(close);
   if (operation.changes) onChange(request);
   return output;
 }

@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { defineOperation } from "./operation.ts";
-import { checkpointedFences } from "./restore.ts";
 
 /** What another machine needs to run a deployed stream. It leaves the database asleep. */
 export const describeStream = defineOperation({
@@ -9,6 +8,6 @@ export const describeStream = defineOperation({
   async run(context) {
     const { stream, settings, checkpoints } = context;
     const paused = (await checkpoints?.read(stream))?.paused ?? settings.paused;
-    return { settings, path: (await context.inbox()).location, paused, fences: await checkpointedFences(context) };
+    return { settings, path: (await context.inbox()).location, paused, fences: await context.checkpointedFences() };
   },
 });

@@ -6,6 +6,7 @@ import { parseTableName } from "../mapping/names.ts";
 import { qualifiedName } from "../model/change.ts";
 import { type HaltDetails, UsageError } from "../model/errors.ts";
 import { laneFacts } from "../state/lane-facts.ts";
+import type { StoredState } from "../state/token.ts";
 import { isCalled } from "./table-names.ts";
 
 interface KnownLanes {
@@ -95,10 +96,5 @@ export class LaneNames {
   }
 }
 
-export const laneNamesOf = (
-  {
-    token,
-    ...state
-  }: Pick<KnownLanes, "halts" | "facts"> & { readonly token: { readonly lanes: KnownLanes["cursors"] } },
-  files: KnownLanes["files"] = [],
-): LaneNames => new LaneNames({ ...state, cursors: token.lanes, files });
+export const laneNamesOf = ({ token, halts, facts }: StoredState, files?: KnownLanes["files"]): LaneNames =>
+  new LaneNames({ cursors: token.lanes, halts, facts, files });

@@ -7,10 +7,8 @@ import { withSeen } from "../pipeline/partitions/owners.ts";
 import { laneFacts, setLaneFacts } from "../state/lane-facts.ts";
 import { findRestore } from "../state/stream-checkpoint.ts";
 import type { StoredState } from "../state/token.ts";
-import { listFiles } from "./files.ts";
 import { laneNamesOf } from "./lanes.ts";
 import { defineOperation, type OperationContext } from "./operation.ts";
-import { checkpointedFences } from "./restore.ts";
 
 /** `files` says that the inbox can be listed, to find a table that the stream has not begun. */
 const input = z.strictObject({ table: z.string().min(1).optional(), files: z.boolean().optional() });
@@ -26,7 +24,7 @@ const stoppingRuns = (state: StoredState, checkpointed: readonly Fence[]) =>
 async function setPaused(context: OperationContext, paused: boolean): Promise<void> {
   const { stream, checkpoints } = context;
   if (paused) await checkpoints?.setPaused(stream, true);
-  const checkpointed = await checkpointedFences(context);
+  const checkpointed = await context.checkpointedFences();
   await (await context.store()).locked((state, change) =>
     change({ paused, ...(paused && !state.paused && stoppingRuns(state, checkpointed)) }),
   );
@@ -34,9 +32,9 @@ async function setPaused(context: OperationContext, paused: boolean): Promise<vo
 }
 
 async function findLanes(context: OperationContext, table: string, mayList: boolean) {
-  const state = await (await context.store()).read();
+  const state = await context.readState();
   let names = laneNamesOf(state);
-  if (mayList && names.find(table).length === 0) names = laneNamesOf(state, (await listFiles(context)).files);
+  if (mayList && names.find(table).length === 0) names = laneNamesOf(state, (await context.listFiles()).files);
   const lanes = names.find(table);
   if (lanes.length > 0) return { names, lanes };
   const some = [...new Set(names.lanes.map((lane) => names.nameOf(lane)))];
@@ -51,9 +49,9 @@ async function findLanes(context: OperationContext, table: string, mayList: bool
 /** Returns the table's lanes. */
 async function setTablePaused(context: OperationContext, table: string, mayList: boolean, paused: boolean) {
   const { settings, checkpoints } = context;
-  const checkpointed = await checkpointedFences(context);
+  const checkpointed = await context.checkpointedFences();
   const { names, lanes } = await findLanes(context, table, mayList || checkpoints !== undefined);
-  const catalog = await (await context.database()).readCatalog(settings.schemas);
+  const catalog = await context.readCatalog();
   // With its table on record, a paused lane also holds back a lane of that table that is yet to come.
   const feeds = lanes.map((lane): [string, string[]] => {
     const source = names.sourceOf(lane);
@@ -61,16 +59,9 @@ async function setTablePaused(context: OperationContext, table: string, mayList:
   });
   await (await context.store()).locked(async (state, change) => {
     const [were, tables] = [laneFacts("paused", state.facts), withSeen(state.facts, new Map(feeds))];
-    const facts = {
-      ...setLaneFacts(
-        "tables",
-        lanes.map((lane) => [lane, tables.get(lane)]),
-      ),
-      ...setLaneFacts(
-        "paused",
-        lanes.map((lane) => [lane, paused || undefined]),
-      ),
-    };
+    const fed = lanes.map((lane) => [lane, tables.get(lane)] as const);
+    const flags = lanes.map((lane) => [lane, paused || undefined] as const);
+    const facts = { ...setLaneFacts("tables", fed), ...setLaneFacts("paused", flags) };
     await change({ facts, ...(paused && lanes.some((lane) => !were.has(lane)) && stoppingRuns(state, checkpointed)) });
   });
   return lanes;
@@ -103,7 +94,7 @@ export const resume = defineOperation({
   async run(context, { table, files = false }) {
     if (table === undefined) await setPaused(context, false);
     else await setTablePaused(context, table, files, false);
-    const state = await (await context.store()).read();
+    const state = await context.readState();
     const names = laneNamesOf(state);
     const halts = table === undefined ? state.halts : names.haltsOf(table);
     const pausedTables = [...new Set([...laneFacts("paused", state.facts).keys()].map((lane) => names.nameOf(lane)))];

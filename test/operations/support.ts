@@ -2,7 +2,7 @@ import { parseStream } from "../../lib/config/index.ts";
 import { connectTarget } from "../../lib/engines/connect.ts";
 import { openInbox } from "../../lib/inbox/open.ts";
 import { systemClock } from "../../lib/model/clock.ts";
-import { perform } from "../../lib/operations/perform.ts";
+import { lazyConnection, perform } from "../../lib/operations/perform.ts";
 import { applyFiles } from "../../lib/pipeline/apply-files.ts";
 import { tempFolder, writeFiles } from "../support/folder.ts";
 import { freshMysql } from "../support/mysql.ts";
@@ -30,6 +30,12 @@ export const lockWaiters = async ({ url, rows }) =>
 
 export const upsert = (id, v) => ({ op: "upsert", table: "k", after: { id, v } });
 
+/** Runs an operation on a connection of its own, as the admin function does. */
+export function performAlone(operation, input, { connect, ...around }) {
+  const { database, close } = lazyConnection(connect);
+  return perform(operation, input, { ...around, database }).finally(close);
+}
+
 /** A folder and a real database, with the engine and the operations between them. */
 export async function operatedStream(fresh, given = {}, schema = SCHEMA) {
   const database = await fresh(schema);
@@ -44,7 +50,7 @@ export async function operatedStream(fresh, given = {}, schema = SCHEMA) {
     database,
     folder,
     ids: async () => (await database.rows("select id from t order by id")).join(" "),
-    run: (operation, input = {}, more = {}) => perform(operation, input, { ...around, ...more }),
+    run: (operation, input = {}, more = {}) => performAlone(operation, input, { ...around, ...more }),
     apply(files = {}, report?) {
       writeFiles(folder, files);
       return applyFiles({ path: folder, to: database.url, stream: "s", settings, report });

@@ -2,10 +2,10 @@ import { parseStream } from "../../lib/config/index.ts";
 import { connectTarget } from "../../lib/engines/connect.ts";
 import { openInbox } from "../../lib/inbox/open.ts";
 import { systemClock as clock } from "../../lib/model/clock.ts";
-import { perform } from "../../lib/operations/perform.ts";
 import { describeSchema } from "../../lib/operations/schema/describe.ts";
 import { check } from "../../lib/operations/schema/operations.ts";
 import { applyFiles } from "../../lib/pipeline/apply-files.ts";
+import { performAlone } from "../operations/support.ts";
 import { tempFolder, writeFiles } from "../support/folder.ts";
 import { freshMysql } from "../support/mysql.ts";
 import { freshPostgres } from "../support/postgres.ts";
@@ -55,7 +55,7 @@ export async function setUp(engine, files, stream = {}, sql = undefined) {
       const settings = parseStream({ ...stream, ...more });
       const [inbox, connect] = [() => openInbox(path), () => connectTarget(to)];
       const context = { stream: database.name, settings, clock, checkpoints: undefined, inbox, connect, ...around };
-      return perform(check, {}, context);
+      return performAlone(check, {}, context);
     },
     async types(table) {
       const schema = engine === "postgres" ? "public" : database.name;

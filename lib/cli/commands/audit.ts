@@ -3,7 +3,7 @@ import type { Audit } from "../../operations/audit.ts";
 import { runEach } from "../../operations/site.ts";
 import { operatorCommand, PATH_HELP, wholeNumber } from "../command.ts";
 import { onSite, printResult, type SiteFlags } from "../site-options.ts";
-import { counted, grouped, table } from "../terminal.ts";
+import { counted, grouped, lines, table } from "../terminal.ts";
 
 interface AuditFlags extends SiteFlags {
   readonly all?: boolean;
@@ -34,17 +34,13 @@ async function auditStreams(path: string | undefined, flags: AuditFlags): Promis
 
 function auditText({ stream, location, counts, faults, files, more }: Audit): string {
   const tally = Object.entries(counts).map(([standing, count]) => `${grouped(count)} ${standing}`);
-  const lines = [
+  const rows = files.map(({ standing, file }) => [standing, file]);
+  return lines(
     `Stream ${stream}, in ${location}: ${tally.join(", ") || "no files"}.`,
-    files.length > 0 &&
-      table(
-        ["standing", "file"],
-        files.map(({ standing, file }) => [standing, file]),
-      ),
+    rows.length > 0 && table(["standing", "file"], rows),
     more && "… and more. Raise --limit.",
     faults > 0 &&
       `${counted(faults, "file")} may hold changes that are not applied. The next full run settles each or halts on it; ` +
         "on a stack, `tidegate resume` starts one.",
-  ];
-  return lines.filter(Boolean).join("\n");
+  );
 }

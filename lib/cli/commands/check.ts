@@ -6,21 +6,22 @@ import type { Command } from "commander";
 import { describeHalt, type HaltDetails, UsageError } from "../../model/errors.ts";
 import type { Findings } from "../../operations/check/index.ts";
 import type { Problem } from "../../operations/check/problems.ts";
-import { addCommand, ROOT_HELP } from "../command.ts";
+import { operatorCommand, ROOT_HELP } from "../command.ts";
 import { addressOf } from "../database-options.ts";
-import { addSiteOptions, onSite, printResult, type SiteFlags } from "../site-options.ts";
-import { counted, grouped } from "../terminal.ts";
+import { onSite, printResult, type SiteFlags } from "../site-options.ts";
+import { counted, grouped, lines } from "../terminal.ts";
 import { partitionsText } from "../views/partitions.ts";
 
 export function addCheck(program: Command): void {
-  const command = addCommand(program, "check", {
+  operatorCommand(program, "check", {
     summary: "list all that would halt a stream, and write nothing",
     description:
       "Reads the files that wait to be applied and lists every problem, each with its remedy. " +
       "It writes nothing. It exits with 1 if any problem would halt the stream.",
     examples: ["check ./changes --to postgres://localhost/shop", "check --stack Tidegate --stream orders"],
-  }).argument("[path]", ROOT_HELP);
-  addSiteOptions(command).action(checkPath);
+  })
+    .argument("[path]", ROOT_HELP)
+    .action(checkPath);
 }
 
 async function checkPath(path: string | undefined, flags: SiteFlags): Promise<void> {
@@ -37,7 +38,7 @@ async function checkSite(flags: SiteFlags): Promise<void> {
   await onSite(flags, async (site) => {
     for (const stream of await site.streams()) {
       const findings = await site.run(check, {}, stream);
-      printResult(flags, { stream, ...findings }, findingsText);
+      printResult(flags, { stream, ...findings }, () => findingsText(stream, findings));
       if (findings.problems.some(({ severity }) => severity === "halt")) process.exitCode = 1;
     }
   });
@@ -50,21 +51,11 @@ export function problemText(problem: Problem): string {
   return `${severity === "halt" ? "Halt" : "Warning"}: ${text.replace("\n", "\n  ")}`;
 }
 
-function findingsText({
-  stream,
-  filesRead,
-  changes,
-  tables,
-  problems,
-  partitions = [],
-}: Findings & { stream: string }): string {
+function findingsText(stream: string, { filesRead, changes, tables, problems, partitions = [] }: Findings): string {
   const halts = problems.filter(({ severity }) => severity === "halt").length;
   const read = `${counted(changes, "change")} to ${counted(tables, "table")} in ${counted(filesRead, "file")}`;
   const found = halts === 0 ? "Nothing was found that" : counted(halts, "problem");
   const warnings = problems.length > halts ? ` ${counted(problems.length - halts, "warning")}.` : "";
-  return [
-    ...partitionsText(partitions),
-    ...problems.map(problemText),
-    `Stream ${stream}: read ${read}. ${found} would halt it.${warnings}`,
-  ].join("\n");
+  const conclusion = `Stream ${stream}: read ${read}. ${found} would halt it.${warnings}`;
+  return lines(...partitionsText(partitions), ...problems.map(problemText), conclusion);
 }

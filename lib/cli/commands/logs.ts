@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { systemClock } from "../../model/clock.ts";
 import { UsageError } from "../../model/errors.ts";
 import type { LogLine } from "../../operations/remote/log-group.ts";
 import { headline, levelOf } from "../../report/logged.ts";
@@ -48,11 +47,7 @@ async function readLines(flags: LogsFlags, sinceMs: number): Promise<AsyncIterab
   if (stack !== undefined) {
     const { findPipeline } = await import("../../operations/remote/stack.ts");
     const { tailLogGroup } = await import("../../operations/remote/log-group.ts");
-    return tailLogGroup(await findPipeline({ ...flags, stack }), {
-      sinceMs,
-      follow: flags.follow === true,
-      clock: systemClock,
-    });
+    return tailLogGroup(await findPipeline({ ...flags, stack }), sinceMs, flags.follow);
   }
   if (flags.follow) throw new UsageError("--follow goes with --stack. `tidegate apply --watch` prints its own log.");
   const { history } = await import("../../operations/history.ts");

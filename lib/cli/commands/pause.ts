@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { operatorCommand, PATH_HELP, TABLE_HELP, whatFollows, wholeCommand } from "../command.ts";
 import { onSite, printResult, type SiteFlags } from "../site-options.ts";
-import { oneLine } from "../terminal.ts";
+import { lines, oneLine } from "../terminal.ts";
 
 const takingTable = (command: Command) => command.argument("[table]", TABLE_HELP).option("--path <path>", PATH_HELP);
 
@@ -45,12 +45,9 @@ export function addResume(program: Command): void {
       const stillPaused = (what: string, name?: string) =>
         `${oneLine(what)} is still paused. To let it go on:\n  ${wholeCommand("resume", name, { ...flags, stream })}`;
       const subject = table === undefined ? `Stream ${stream}` : `Table ${oneLine(table)}`;
-      const lines = [
-        `${subject} ${halted ? "will try again what halted it" : "may go on"}. ${whatFollows(site)}`,
-        ...(paused ? [stillPaused(`Stream ${stream}`)] : []),
-        ...pausedTables.map((name) => stillPaused(`Table ${name}`, name)),
-      ];
-      printResult(flags, result, () => lines.join("\n"));
+      const goesOn = `${subject} ${halted ? "will try again what halted it" : "may go on"}. ${whatFollows(site)}`;
+      const tables = pausedTables.map((name) => stillPaused(`Table ${name}`, name));
+      printResult(flags, result, () => lines(goesOn, paused && stillPaused(`Stream ${stream}`), ...tables));
     });
   });
 }

@@ -7,7 +7,7 @@ import type { PlannedCommit } from "../../pipeline/plan.ts";
 import { addCommand, ROOT_HELP } from "../command.ts";
 import { withDatabase } from "../database-options.ts";
 import { addCommitOptions, addStreamOptions, chooseStream, type StreamFlags } from "../stream-options.ts";
-import { print, printJson } from "../terminal.ts";
+import { lines, print, printJson } from "../terminal.ts";
 import { partitionsText } from "../views/partitions.ts";
 import { PlanView } from "../views/plan.ts";
 import { reporter } from "../views/run.ts";
@@ -54,21 +54,12 @@ async function plan(path: string, flags: PlanFlags): Promise<void> {
   ]);
   const clock = systemClock;
   const findWork = workFinder(inbox, settings, { clock, report, audit: true });
-  const { halt, partitions } = await planStream({
-    stream,
-    settings,
-    inbox,
-    findWork,
-    clock,
-    report,
-    catalog,
-    onPlanned,
-  });
+  const options = { stream, settings, inbox, findWork, clock, report, catalog, onPlanned };
+  const { halt, partitions } = await planStream(options);
 
   const blind =
-    partitions.length > 0 && !catalog ? ["Foreign keys and triggers may tie more lanes. Add --to to see them."] : [];
-  if (!flags.json)
-    print([[...partitionsText(partitions), ...blind].join("\n"), view.text()].filter(Boolean).join("\n\n"));
+    partitions.length > 0 && !catalog && "Foreign keys and triggers may tie more lanes. Add --to to see them.";
+  if (!flags.json) print([lines(...partitionsText(partitions), blind), view.text()].filter(Boolean).join("\n\n"));
   closing.forEach(say);
   if (flags.json) printJson({ stream, event: "plan", ...view.summary(), partitions });
   if (halt !== undefined) process.exitCode = 1;

@@ -5,7 +5,7 @@ import type { Site } from "../../operations/site.ts";
 import { operatorCommand, wholeNumber } from "../command.ts";
 import { addConfirmOption, type ConfirmFlags, confirm } from "../confirm.ts";
 import { onSite, printResult, type SiteFlags } from "../site-options.ts";
-import { counted, oneLine, print, printError, table } from "../terminal.ts";
+import { counted, lines, oneLine, print, printError, table } from "../terminal.ts";
 import { positionText } from "../views/run.ts";
 
 const DEFAULT_LIMIT = 100;
@@ -74,7 +74,7 @@ async function list(flags: RejectsFlags): Promise<void> {
       positionText(reject),
       reject.cause,
     ]);
-    return `${table(["id", "reason", "rows", "from", "cause"], rows)}${more ? "\n… and more. Raise --limit." : ""}`;
+    return lines(table(["id", "reason", "rows", "from", "cause"], rows), more && "… and more. Raise --limit.");
   });
 }
 
@@ -82,12 +82,12 @@ async function show(id: string, flags: RejectsFlags): Promise<void> {
   const { showReject } = await import("../../operations/rejects/index.ts");
   const found = await onSite(flags, (site) => site.run(showReject, { id, limit: flags.limit }));
   printResult(flags, found, ({ rows, reason, rejectedAt, replayed, cause, changes, ...position }) =>
-    [
+    lines(
       `Reject ${id} (${reason}${replayed ? ", replayed" : ""}): ${rows > 0 ? `${counted(rows, "row")} from ` : ""}${positionText(position)}, kept at ${rejectedAt}`,
       `Cause: ${oneLine(cause)}`,
       ...changes.map((change) => `${positionText(change)}: ${oneLine(change.record.trimEnd())}`),
-      ...(rows > changes.length ? ["… and more. Raise --limit."] : []),
-    ].join("\n"),
+      rows > changes.length && "… and more. Raise --limit.",
+    ),
   );
 }
 

@@ -1,12 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { UsageError } from "../../model/errors.ts";
-import type { RunResult } from "../../pipeline/options.ts";
 import { operatorCommand, PATH_HELP } from "../command.ts";
 import { addConfirmOption, type ConfirmFlags, confirm } from "../confirm.ts";
 import { addressOf } from "../database-options.ts";
 import { onSite, printResult, type SiteFlags } from "../site-options.ts";
 import { chooseStream } from "../stream-options.ts";
-import { oneLine, print, printError, printJson } from "../terminal.ts";
+import { lines, oneLine, print, printError, printJson } from "../terminal.ts";
 import { reporter } from "../views/run.ts";
 
 const PAUSED =
@@ -55,10 +54,7 @@ async function reloadTables(tables: string[], flags: ReloadFlags): Promise<void>
   const request = { tables, changesFrom, withoutLoad, loadFinished };
   const reset = await onSite(flags, async (site) => {
     const preview = await site.run(previewReload, request);
-    await confirm(
-      flags,
-      [`In ${site.name}:`, ...preview.tables.map(describeReload), ...(preview.paused ? [PAUSED] : [])].join("\n"),
-    );
+    await confirm(flags, lines(`In ${site.name}:`, ...preview.tables.map(describeReload), preview.paused && PAUSED));
     return await site.run(reload, { ...request, loadedAt: preview.tables.map(({ loadedAt }) => loadedAt ?? null) });
   });
 
@@ -68,18 +64,16 @@ async function reloadTables(tables: string[], flags: ReloadFlags): Promise<void>
     : appliesNow
       ? "Applying the files. If this is cut short, `tidegate apply` goes on."
       : "The stream applies the files within a minute. `tidegate status` follows it.";
-  const text = [
-    ...(yes ? reset.tables.map(describeReload) : []),
-    `Emptied ${reset.tables.map(({ target }) => oneLine(target)).join(", ")}. ${next}`,
-  ];
-  if (!appliesNow) return printResult(flags, reset, () => text.join("\n"));
-  if (!json) print(text.join("\n"));
+  const emptied = `Emptied ${reset.tables.map(({ target }) => oneLine(target)).join(", ")}. ${next}`;
+  const text = lines(...(yes ? reset.tables.map(describeReload) : []), emptied);
+  if (!appliesNow) return printResult(flags, reset, () => text);
+  if (!json) print(text);
   const { summary, halt } = await applyNow(path, flags);
   if (json) printJson({ ...reset, run: summary, halt });
   if (halt) process.exitCode = 1;
 }
 
-async function applyNow(path: string, flags: ReloadFlags): Promise<RunResult> {
+async function applyNow(path: string, flags: ReloadFlags) {
   const { applyFiles } = await import("../../pipeline/apply-files.ts");
   const { name: stream, settings } = chooseStream(path, flags);
   const say = reporter(stream, false);

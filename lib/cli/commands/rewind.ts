@@ -3,7 +3,7 @@ import type { Rewind } from "../../operations/rewind/index.ts";
 import { operatorCommand, PATH_HELP, whatFollows, wholeNumber } from "../command.ts";
 import { addConfirmOption, type ConfirmFlags, confirm } from "../confirm.ts";
 import { onSite, printResult, type SiteFlags } from "../site-options.ts";
-import { counted, oneLine } from "../terminal.ts";
+import { counted, lines, oneLine } from "../terminal.ts";
 
 interface RewindFlags extends SiteFlags, ConfirmFlags {
   readonly epoch?: number;
@@ -46,14 +46,13 @@ async function rewindStream(files: string[], flags: RewindFlags): Promise<void> 
 }
 
 function planText({ stream, restoredFrom, lanes }: Rewind): string {
-  const lines = [
+  return lines(
     restoredFrom &&
       `The target has lost its latest commits. Stream ${stream} applies their changes again, from the files.`,
     ...lanes.map(
       ({ lane, file, files }) => `Lane ${oneLine(lane)} reads ${counted(files, "file")} again, from ${oneLine(file)}.`,
     ),
-  ];
-  return lines.filter(Boolean).join("\n");
+  );
 }
 
 function warningText({ lanes }: Rewind): string {

@@ -4,6 +4,7 @@ import type { Answer } from "../../operations/skip/answers.ts";
 import { operatorCommand, whatFollows, wholeCommand, wholeNumber } from "../command.ts";
 import { addConfirmOption, type ConfirmFlags, confirm } from "../confirm.ts";
 import { onSite, printResult, type SiteFlags } from "../site-options.ts";
+import { lines } from "../terminal.ts";
 
 interface AnswerFlags extends SiteFlags, ConfirmFlags {
   readonly line?: number;
@@ -11,14 +12,12 @@ interface AnswerFlags extends SiteFlags, ConfirmFlags {
 
 type Verb = "skip" | "accept";
 
-const LOSSES: Partial<Record<Answer["kind"], readonly string[]>> = {
-  "skip-transaction": [
+const LOSSES: Partial<Record<Answer["kind"], string>> = {
+  "skip-transaction":
     "This loses data: the target lacks every change of that transaction, until you run `tidegate rejects replay`.",
-  ],
-  "skip-file": [
-    "This loses data. Every source transaction in that part goes, not only one that halts.",
+  "skip-file":
+    "This loses data. Every source transaction in that part goes, not only one that halts.\n" +
     "Their rows are not kept as rejects: only the file holds them.",
-  ],
 };
 
 export function addSkip(program: Command): void {
@@ -61,7 +60,7 @@ async function answerHalt(verb: Verb, name: string | undefined, flags: AnswerFla
     const stream = await site.stream();
     // The admin function of the first release gives one halt.
     const { halt: only, halts: all = only ? [only] : [] } = await site.run(operations.currentHalt, {});
-    const losses = (answer: Answer) => (keepsRows(answer, all) ? [] : (LOSSES[answer.kind] ?? []));
+    const losses = (answer: Answer) => !keepsRows(answer, all) && LOSSES[answer.kind];
 
     async function choose() {
       if (name !== undefined && flags.line !== undefined) return { file: name, line: flags.line };
@@ -81,12 +80,12 @@ async function answerHalt(verb: Verb, name: string | undefined, flags: AnswerFla
       }
       const answer: Answer = name !== undefined && isFile ? { kind: "skip-file", file: name } : offered;
       const plan = `Stream ${stream} is halted with ${halt.code}. This will ${directiveText(answer, all)}.`;
-      await confirm(flags, [plan, ...losses(answer)].join("\n"));
+      await confirm(flags, lines(plan, losses(answer)));
       return { file: answer.file, line: lineOf(answer) };
     }
 
     printResult(flags, await site.run(operations[verb], await choose()), ({ directive }) =>
-      [`Stream ${stream} will ${directiveText(directive, all)}. ${whatFollows(site)}`, ...losses(directive)].join("\n"),
+      lines(`Stream ${stream} will ${directiveText(directive, all)}. ${whatFollows(site)}`, losses(directive)),
     );
   });
 }

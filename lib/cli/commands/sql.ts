@@ -66,8 +66,6 @@ async function runOnStack(script: string, flags: SqlFlags & { readonly stack: st
 
 function resultText({ columns, rows, count }: Result): string {
   if (columns.length === 0) return count > 0 ? `Done: ${counted(count, "row")}.` : "Done.";
-  return `${table(
-    columns,
-    rows.map((row) => row.map((value) => value ?? "NULL")),
-  )}\n(${counted(rows.length, "row")})`;
+  const cells = rows.map((row) => row.map((value) => value ?? "NULL"));
+  return `${table(columns, cells)}\n(${counted(rows.length, "row")})`;
 }

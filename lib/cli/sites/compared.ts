@@ -6,9 +6,8 @@ import type { Database } from "../../engines/database.ts";
 import { openInbox } from "../../inbox/open.ts";
 import { systemClock } from "../../model/clock.ts";
 import { UsageError } from "../../model/errors.ts";
-import type { Operation } from "../../operations/operation.ts";
 import { perform } from "../../operations/perform.ts";
-import { onlyStream } from "../../operations/site.ts";
+import { onlyStream, type Site } from "../../operations/site.ts";
 import type { VerifyOptions } from "../../operations/verify/index.ts";
 import { remoteTarget } from "../../operations/verify/remote.ts";
 import type { RepairOptions } from "../../operations/verify/repair/index.ts";
@@ -40,12 +39,7 @@ export function onTarget<T>(flags: SiteFlags, work: (target: Target) => Promise<
 }
 
 /** It shares the comparison's connection, since the embedded database has only one. */
-async function siteOn(
-  target: Database,
-  named: string | undefined,
-  settings: Target["settings"],
-  path: string | undefined,
-) {
+async function siteOn(target: Database, named: string | undefined, settings: Target["settings"], path?: string) {
   const known = await target.state.streams();
   const stream = named ?? (known.length > 0 ? onlyStream(known) : undefined);
   const stored = stream === undefined ? undefined : (await target.state.stream(stream).read()).facts?.root;
@@ -54,12 +48,8 @@ async function siteOn(
   if (stream === undefined || (root === undefined && known.length > 0)) {
     throw new UsageError("--repair must see that the stream has no backlog. Say where its files are, with --path.");
   }
-  const around = {
-    ...{ stream, settings, clock: systemClock, checkpoints: undefined },
-    inbox: () => openInbox(root as string),
-    connect: async () => ({ ...target, close: async () => {} }),
-  };
-  const run = <Input, Output>(operation: Operation<Input, Output>, input: Input) =>
-    perform(operation as Operation<unknown, Output>, input, around);
+  const [inbox, database] = [() => openInbox(root as string), async () => target];
+  const run: Site["run"] = (operation, input) =>
+    perform(operation, input, { stream, settings, clock: systemClock, inbox, database });
   return { site: { run }, readsFiles: root !== undefined };
 }

@@ -3,16 +3,13 @@ import { connectTarget } from "../../engines/connect.ts";
 import { openInbox } from "../../inbox/open.ts";
 import { systemClock } from "../../model/clock.ts";
 import { UsageError } from "../../model/errors.ts";
-import type { Operation } from "../../operations/operation.ts";
 import { lazyConnection, perform } from "../../operations/perform.ts";
 import { noSuchStream, onlyStream, type Site } from "../../operations/site.ts";
 import { addressOf, type DatabaseFlags } from "../database-options.ts";
 import { type ChosenStream, chooseStream, type StreamFlags } from "../stream-options.ts";
 
 /** One connection serves all of a command's operations, since the embedded database is slow to open. */
-export function localSite(
-  flags: DatabaseFlags & StreamFlags & { readonly path?: string | undefined },
-): Site & { close(): Promise<void> } {
+export function localSite(flags: DatabaseFlags & StreamFlags & { readonly path?: string }) {
   const { path } = flags;
   const address = addressOf(flags);
   const name = typeof address === "string" ? withoutLogin(address) : `the embedded database in ${address.embedded}`;
@@ -46,12 +43,10 @@ export function localSite(
     return await openInbox(path);
   }
 
-  async function run<Input, Output>(operation: Operation<Input, Output>, input: Input, on?: string): Promise<Output> {
+  const run: Site["run"] = async (operation, input, on) => {
     const { name, settings } = choose(on ?? (await stream()));
-    const connect = async () => ({ ...(await database()), close: async () => {} });
-    const around = { stream: name, settings, clock: systemClock, checkpoints: undefined, inbox, connect };
-    return await perform(operation as Operation<unknown, Output>, input, around);
-  }
+    return await perform(operation, input, { stream: name, settings, clock: systemClock, inbox, database });
+  };
   return { name, deployed: false, streams, stream, run, close };
 }
 

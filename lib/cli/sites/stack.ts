@@ -1,15 +1,11 @@
 import type { Operation } from "../../operations/operation.ts";
 import { adminInvoker } from "../../operations/remote/invoke.ts";
 import { LIST_STREAMS } from "../../operations/remote/protocol.ts";
-import { findPipeline, type Pipeline, type StackAddress } from "../../operations/remote/stack.ts";
-import { onlyStream, type Site } from "../../operations/site.ts";
+import { findPipeline, type StackAddress } from "../../operations/remote/stack.ts";
+import { onlyStream } from "../../operations/site.ts";
 import { printError } from "../terminal.ts";
 
-interface StackSite extends Site {
-  readonly pipeline: Pipeline;
-}
-
-export async function stackSite(flags: StackAddress & { readonly stream?: string }): Promise<StackSite> {
+export async function stackSite(flags: StackAddress & { readonly stream?: string }) {
   const pipeline = await findPipeline(flags);
   const invoke = adminInvoker(pipeline, printError);
   let known = flags.stream === undefined ? undefined : [flags.stream];

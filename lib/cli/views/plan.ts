@@ -1,21 +1,11 @@
 import type { PlannedCommit } from "../../pipeline/plan.ts";
-import { counted, grouped, table } from "../terminal.ts";
+import { counted, grouped, lines, table } from "../terminal.ts";
 import { positionText, tablesText } from "./run.ts";
 
 const COMMITS_LISTED = 40;
 const COMMITS_DRAWN = 12;
 const PARTS_DRAWN = 12;
 const BAR_WIDTH = 48;
-
-interface PlanSummary {
-  readonly commits: number;
-  readonly rows: number;
-  readonly transactions: number;
-  readonly rowsPerCommit: { readonly min: number; readonly median: number; readonly p95: number; readonly max: number };
-  readonly largestTransaction: number;
-  readonly transactionsSplit: number;
-  readonly causes: Readonly<Record<string, number>>;
-}
 
 /** A commit's share of one source transaction. */
 interface Part {
@@ -47,7 +37,7 @@ export class PlanView {
     if (this.listed.length < COMMITS_LISTED) this.listed.push({ commit, parts: parts.slice(0, PARTS_DRAWN) });
   }
 
-  summary(): PlanSummary {
+  summary() {
     const sizes = [...this.commitsOfSize].sort(([one], [other]) => one - other);
     const at = (share: number): number => {
       let seen = 0;
@@ -77,64 +67,41 @@ export class PlanView {
   }
 
   private listing(): string {
-    const rows = this.listed.map(({ commit }) => {
-      const cause = `${commit.cause}${commit.subpacket ? " (subpacket)" : ""}`;
-      const where = tablesText(commit.tables);
-      return [
-        ...(commit.token.partition ? [commit.token.partition] : []),
-        commit.token.commit,
-        commit.rows,
-        commit.transactions,
-        where,
-        positionText(commit.token),
-        cause,
-      ];
+    const header = ["commit", "rows", "transactions", "tables", "up to", "cause"];
+    if (this.listed[0]?.commit.token.partition) header.unshift("partition");
+    const cells = this.listed.map(({ commit: { token, rows, transactions, tables, cause, subpacket } }) => {
+      const why = `${cause}${subpacket ? " (subpacket)" : ""}`;
+      const row = [token.commit, rows, transactions, tablesText(tables), positionText(token), why];
+      return token.partition ? [token.partition, ...row] : row;
     });
-    const more = this.sums.commits - rows.length;
-    const rest = more > 0 ? `\n… and ${grouped(more)} more; --json lists them all` : "";
-    return (
-      table(
-        [
-          ...(this.listed[0]?.commit.token.partition ? ["partition"] : []),
-          "commit",
-          "rows",
-          "transactions",
-          "tables",
-          "up to",
-          "cause",
-        ],
-        rows,
-      ) + rest
-    );
+    const more = this.sums.commits - cells.length;
+    return lines(table(header, cells), more > 0 && `… and ${grouped(more)} more; --json lists them all`);
   }
 
   private picture(): string {
     const partition = this.listed[0]?.commit.token.partition;
     const drawn = this.listed.filter(({ commit }) => commit.token.partition === partition).slice(0, COMMITS_DRAWN);
     const widest = Math.max(1, ...drawn.map(({ commit }) => commit.rows));
-    const lines = drawn.map(({ commit, parts }) => {
+    const bars = drawn.map(({ commit, parts }) => {
       const boxes = parts.map((part) => box(part, (BAR_WIDTH * part.rows) / widest));
       const more = commit.parts.length - parts.length;
       return `commit ${String(commit.token.commit).padEnd(3)}${boxes.join("")}${more > 0 ? ` +${grouped(more)}` : ""}`;
     });
-    return [
-      `Source transactions in each commit${partition ? ` of partition ${partition}` : ""}, as [number:rows]. A > or < marks a split.`,
-      ...lines,
-    ].join("\n");
+    const of = partition ? ` of partition ${partition}` : "";
+    return lines(`Source transactions in each commit${of}, as [number:rows]. A > or < marks a split.`, ...bars);
   }
 
   private summaryText(): string {
     const { commits, rows, transactions, rowsPerCommit, largestTransaction, transactionsSplit, causes } =
       this.summary();
-    const sizes = Object.entries(rowsPerCommit).map(([name, size]) => `${name} ${grouped(size)}`);
-    return [
+    const listed = (counts: Record<string, number>) =>
+      Object.entries(counts).map(([name, count]) => `${name} ${grouped(count)}`);
+    return lines(
       `${counted(rows, "row")} of ${counted(transactions, "source transaction")} in ${counted(commits, "commit")}.`,
-      `Rows in a commit: ${sizes.join(", ")}.`,
+      `Rows in a commit: ${listed(rowsPerCommit).join(", ")}.`,
       `Largest transaction: ${counted(largestTransaction, "row")}. Transactions split: ${grouped(transactionsSplit)}.`,
-      `Causes: ${Object.entries(causes)
-        .map(([cause, count]) => `${cause} ${grouped(count)}`)
-        .join(", ")}.`,
-    ].join("\n");
+      `Causes: ${listed(causes).join(", ")}.`,
+    );
   }
 }
 

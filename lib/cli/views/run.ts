@@ -1,5 +1,5 @@
 import type { CommitEvent, FilePosition, LogEvent, Report, RunEvent } from "../../model/events.ts";
-import { counted, grouped, oneLine, print, printError, printJson } from "../terminal.ts";
+import { counted, grouped, lines, oneLine, print, printError, printJson } from "../terminal.ts";
 
 /** Lines of one kind after which a long run is left to its progress bar and summary. */
 const LINES_OF_A_KIND = 20;
@@ -14,34 +14,30 @@ export function tablesText(tables: CommitEvent["tables"]): string {
 
 /** Prints a run's events: as JSON lines, or for a person. */
 export function reporter(stream: string, json: boolean | undefined): Report {
-  if (!json) return new RunPrinter().report;
+  if (!json) return textReporter();
   return (event) => {
     printJson({ stream, ...event });
     if (event.event === "halt") printError(event.message);
   };
 }
 
-class RunPrinter {
-  private readonly printed = new Map<LogEvent["event"], number>();
-
-  readonly report: Report = (event) => {
+function textReporter(): Report {
+  const printed = new Map<LogEvent["event"], number>();
+  return (event) => {
     if (event.event === "run") {
       print(summaryText(event));
-      this.printed.clear();
+      printed.clear();
     } else if (event.event === "halt") {
-      printError(
-        `${event.lane === undefined ? "Halted" : `Lane "${oneLine(event.lane)}" halted`}. ${event.message}${event.sensitive ? `\nDetail: ${oneLine(event.sensitive)}` : ""}`,
-      );
-    } else if (event.event !== "file") this.printUpToLimit(event);
+      const halted = event.lane === undefined ? "Halted" : `Lane "${oneLine(event.lane)}" halted`;
+      printError(lines(`${halted}. ${event.message}`, event.sensitive && `Detail: ${oneLine(event.sensitive)}`));
+    } else if (event.event !== "file") {
+      const count = (printed.get(event.event) ?? 0) + 1;
+      printed.set(event.event, count);
+      const write = event.event === "warning" || event.event === "retry" ? printError : print;
+      if (count <= LINES_OF_A_KIND) write(oneLine(eventText(event)));
+      if (count === LINES_OF_A_KIND + 1) write(`… further ${event.event} lines are left out; --json gives them all`);
+    }
   };
-
-  private printUpToLimit(event: Exclude<LogEvent, { event: "run" | "halt" | "file" }>): void {
-    const count = (this.printed.get(event.event) ?? 0) + 1;
-    this.printed.set(event.event, count);
-    const write = event.event === "warning" || event.event === "retry" ? printError : print;
-    if (count <= LINES_OF_A_KIND) write(oneLine(eventText(event)));
-    else if (count === LINES_OF_A_KIND + 1) write(`… further ${event.event} lines are left out; --json gives them all`);
-  }
 }
 
 export function eventText(event: Exclude<LogEvent, { event: "run" | "halt" | "file" }>): string {
@@ -100,13 +96,12 @@ function summaryText(run: RunEvent): string {
     `in ${counted(run.commits, "commit")}, in ${(run.durationMs / 1000).toFixed(2)} s` +
     `${asides.length > 0 ? ` (${asides.join(", ")})` : ""}.`;
   const source = Object.entries(run.source ?? {}).map(([label, value]) => `${label} ${oneLine(value)}`);
-  const lines = [
+  return lines(
     run.commits > 0 ? applied : run.outcome === "caught-up" ? "Nothing new to apply." : "Nothing was applied.",
     OUTCOMES[run.outcome],
     run.token.commit > 0 && `Restart token: epoch ${run.token.epoch}, commit ${run.token.commit}`,
     run.restart1 && `  Restart 1 (reading resumes after): ${positionText(run.restart1)}`,
     run.restart2 && `  Restart 2 (last change committed): ${positionText(run.restart2)}`,
     source.length > 0 && `  Source position: ${source.join(", ")}`,
-  ];
-  return lines.filter(Boolean).join("\n");
+  );
 }

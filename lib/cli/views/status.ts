@@ -4,22 +4,26 @@ import type { LoadProgress } from "../../operations/status/load.ts";
 import type { TableStatus } from "../../operations/status/tables.ts";
 import { wholeCommand } from "../command.ts";
 import type { SiteFlags } from "../site-options.ts";
-import { bytesText, counted, durationText, oneLine, table } from "../terminal.ts";
-import { directiveText, remediesFor, type Suggestion, suggestionText } from "./remedies.ts";
+import { bytesText, counted, durationText, lines, oneLine, table } from "../terminal.ts";
+import { directiveText, remediesFor, suggestionText } from "./remedies.ts";
 import { positionText } from "./run.ts";
 
 const MOST_LINES = 5;
 const MOST_TABLES = 20;
 
-interface ShownStatus extends StreamStatus {
-  readonly halts: readonly (StreamStatus["halts"][number] & { readonly commands: readonly Suggestion[] })[];
-  /** All that would get it going again, those of its halts first. */
-  readonly commands: readonly Suggestion[];
-}
+type ShownStatus = ReturnType<typeof withCommands>;
 
-export function withCommands(status: StreamStatus, given: SiteFlags): ShownStatus {
+/** Adds to each halt its commands, and to the stream all that would get it going again, those of its halts first. */
+export function withCommands(status: StreamStatus, given: SiteFlags) {
   // The admin function of the first release gives one halt, and no tables.
-  const { stream, halt, halts: found = halt ? [halt] : [], byTable = [], paused, lastError } = status;
+  const {
+    stream,
+    halt,
+    halts: found = halt ? [{ ...halt, of: undefined }] : [],
+    byTable = [],
+    paused,
+    lastError,
+  } = status;
   const flags = { ...given, stream };
   const halts = found.map((each) => ({ ...each, commands: remediesFor(each, flags) }));
   const resume = (what: string, name?: string) => ({
@@ -60,39 +64,33 @@ function streamText(status: ShownStatus): string {
     ({ file, line }) =>
       `Reading resumes ${line > 0 ? `after ${positionText({ file, line })}` : `at ${oneLine(file)}`}.`,
   );
+  const waits = waiting.map(({ message }) => oneLine(message));
   const paragraphs = [
-    [
-      ...(byTable.length > 1 ? tablesText(byTable) : firstFew(places, MOST_LINES, "lane")),
-      ...(load ? [`Full load: ${loadText(load)}.`] : []),
-      ...firstFew(
-        waiting.map(({ message }) => oneLine(message)),
-        MOST_LINES,
-        "wait",
-      ),
-      ...(rejects > 0 ? [`${counted(rejects, "open reject")}: see \`tidegate rejects\`.`] : []),
-    ],
+    lines(
+      byTable.length > 1 ? tablesText(byTable) : firstFew(places, "lane"),
+      load && `Full load: ${loadText(load)}.`,
+      firstFew(waits, "wait"),
+      rejects > 0 && `${counted(rejects, "open reject")}: see \`tidegate rejects\`.`,
+    ),
     ...halts.map((halt) => haltText(halt, byTable.length > 1)),
-    [
-      ...(lastError ? [`Its last run failed, at ${lastError.at}. It keeps trying.`, lastError.message] : []),
+    lines(
+      lastError && `Its last run failed, at ${lastError.at}. It keeps trying.\n${lastError.message}`,
       ...directives.map((directive) => `Its next run will ${directiveText(directive, halts)}.`),
-      ...(halts.length > 0 && status.runDue && directives.length === 0 ? ["It is about to try again."] : []),
+      halts.length > 0 && status.runDue && directives.length === 0 && "It is about to try again.",
       ...status.commands.filter(({ command }) => !ofHalts.has(command)).map(suggestionText),
-    ],
-    totals ? [table(["table", "read", "applied", "filtered", "repeated", "rejected"], totals)] : [],
-  ].flatMap((lines) => (lines.length > 0 ? lines.join("\n") : []));
+    ),
+    totals && table(["table", "read", "applied", "filtered", "repeated", "rejected"], totals),
+  ].filter(Boolean);
   return paragraphs.length === 0 ? "" : `${oneLine(stream)}:\n${paragraphs.join("\n\n").replace(/^(?=.)/gm, "  ")}`;
 }
 
-function haltText(halt: ShownStatus["halts"][number], namesTable: boolean): string[] {
+function haltText(halt: ShownStatus["halts"][number], namesTable: boolean): string {
   const { of, code, sensitive, commands } = halt;
-  return [
-    `${of && namesTable ? `${oneLine(of)} is halted` : "Halted"} (${code}). ${describeHalt(halt)}`,
-    ...(sensitive ? [`Detail: ${oneLine(sensitive)}`] : []),
-    ...commands.map(suggestionText),
-  ];
+  const headline = `${of && namesTable ? `${oneLine(of)} is halted` : "Halted"} (${code}). ${describeHalt(halt)}`;
+  return lines(headline, sensitive && `Detail: ${oneLine(sensitive)}`, ...commands.map(suggestionText));
 }
 
-function tablesText(tables: readonly TableStatus[]): readonly string[] {
+function tablesText(tables: readonly TableStatus[]): string {
   const rows = tables
     .slice(0, MOST_TABLES)
     .map(({ table, state, backlogFiles, backlogBytes, lagMs, load }) => [
@@ -100,7 +98,7 @@ function tablesText(tables: readonly TableStatus[]): readonly string[] {
       load ? loadText(load) : "",
     ]);
   const header = ["table", "state", "backlog", "size", "lag", tables.some(({ load }) => load) ? "load" : ""];
-  return [table(header, rows), ...andMore(tables.length - rows.length, "table")];
+  return lines(table(header, rows), andMore(tables.length - rows.length, "table"));
 }
 
 function loadText({ bytes, doneBytes, bytesPerSecond, secondsLeft = 0 }: LoadProgress): string {
@@ -109,9 +107,7 @@ function loadText({ bytes, doneBytes, bytesPerSecond, secondsLeft = 0 }: LoadPro
 }
 
 const andMore = (count: number, noun: string) =>
-  count > 0 ? [`… and ${counted(count, `more ${noun}`)}; --json gives them all.`] : [];
+  count > 0 && `… and ${counted(count, `more ${noun}`)}; --json gives them all.`;
 
-const firstFew = (lines: readonly string[], most: number, noun: string) => [
-  ...lines.slice(0, most),
-  ...andMore(lines.length - most, noun),
-];
+const firstFew = (all: readonly string[], noun: string) =>
+  lines(...all.slice(0, MOST_LINES), andMore(all.length - MOST_LINES, noun));

@@ -22,7 +22,7 @@ export interface CutoverPart {
   findCounters(database: Database, tables: readonly TargetTable[]): Promise<TargetCounter[]>;
   /**
    * Gives a row for each column of each foreign key, in order: the table's schema and name, the key's name, the parent's
-   * schema and name, what precedes the parent after FROM, both columns, a COLLATE clause, and 1 for MATCH FULL.
+   * schema and name, what precedes the parent after FROM, 1 for MATCH FULL, both columns, and a COLLATE clause.
    */
   readonly FOREIGN_KEYS: string;
 }

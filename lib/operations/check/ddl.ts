@@ -54,15 +54,9 @@ export class DdlCheck {
         settings.onDdl === "apply"
           ? `The stream will run: ${sql}`
           : `The stream will only log it.${sql && ` To follow it: ${sql}`}`;
+      const cause = `the source ${describeDdl(ddl)}`;
       if (halts) problems.halt((refusal ? cannotFollow(ddl, at, refusal) : notFollowed(ddl, at, statements)).details);
-      else
-        problems.warn({
-          code: "ddl",
-          cause: `the source ${describeDdl(ddl)}`,
-          remedy,
-          table: qualifiedName(ddl.table),
-          ...at,
-        });
+      else problems.warn({ code: "ddl", cause, remedy, table: qualifiedName(ddl.table), ...at });
       if (settings.onDdl !== "apply") continue;
       const tables = ddl.action === "rename-table" ? [ddl.table, ddl.to] : [ddl.table];
       for (const { name } of tables.flatMap((table) => shapes.destinations(table)))

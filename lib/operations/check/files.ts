@@ -17,7 +17,7 @@ import { draftChanges } from "../../schema/draft/index.ts";
 import { explainUnnamed } from "../../schema/halts.ts";
 import { Survey } from "../../schema/survey/index.ts";
 import { DdlCheck } from "./ddl.ts";
-import { Problems } from "./problems.ts";
+import { type Problem, Problems } from "./problems.ts";
 import { checkRights } from "./rights.ts";
 import { RowCheck } from "./rows.ts";
 import { checkOtherStreams, PartitionCheck } from "./stream.ts";
@@ -59,7 +59,7 @@ export async function checkFiles(source: PreviewOptions, parts: Parts): Promise<
     code !== "unknown-column" && source.report({ event: "warning", code, message });
   // The survey lists every unknown column, where the mapper would halt at the first.
   const mapper = new Mapper({ ...settings, onUnknownColumn: "ignore" }, catalog, warn, progress, parts.stream);
-  const rows = values && new RowCheck(settings, catalog, mapper, found, (...doubt) => values.add(...doubt));
+  const rows = values && new RowCheck(settings, catalog, mapper, values, found);
   const ddl = await ENGINES[catalog.engine].ddl();
   const survey = new Survey(settings, catalog, ddl);
   const waitingDdl = new DdlCheck(settings, catalog);
@@ -95,20 +95,19 @@ export async function checkFiles(source: PreviewOptions, parts: Parts): Promise<
     checkMissing(needed, settings, ofChanges);
     for (const halt of halts) problems.halt(halt);
     problems.absorb(ofChanges, (problem) => ({ ...waitingDdl.revise(problem), ...widened(problem, own) }));
-    checkNewKeys(own, survey.tables, problems);
+    checkNewKeys(own, survey, problems);
     await checkRights(await engine.readGrants(database), { settings, catalog, uses, changes: own }, problems);
-    checkRefusals(uses, engine, settings, problems);
-    checkForeignKeys(uses, settings, problems);
-    checkCascades(uses, catalog as TargetCatalog, settings, problems);
+    const isReplica = settings.constraints === "replica";
+    checkRefusals(uses, engine, isReplica, problems);
+    if (!isReplica) {
+      checkForeignKeys(uses, problems);
+      checkCascades(uses, catalog as TargetCatalog, settings.commit, problems);
+    }
     checkRowByRow(uses, problems);
   }
   if (filesRead < waiting.length) {
-    const cause = `time ran out after ${filesRead} of ${waiting.length} files`;
-    problems.warn({
-      code: "incomplete",
-      cause,
-      remedy: "Check the rest with PATH and --to, from where both can be reached.",
-    });
+    const remedy = "Check the rest with PATH and --to, from where both can be reached.";
+    problems.ranOutOfTime(filesRead, waiting.length, remedy);
   } else if (progress.cursors.size === 0) await checkTransactions(source, work, parts);
   return {
     files: waiting.length,
@@ -128,10 +127,7 @@ function checkListing(work: Work, files: number, { inbox }: PreviewOptions, prob
   problems.warn({ code: "no-files", cause: `no file in ${inbox.location} waits to be applied`, remedy: "" });
 }
 
-function widened(
-  { code, table, column }: Pick<HaltDetails, "table" | "column"> & { code: string },
-  changes: readonly SchemaChange[],
-) {
+function widened({ code, table, column }: Problem, changes: readonly SchemaChange[]) {
   const change = changes.find(
     (each) => each.action === "widen-column" && each.table === table && each.column === column,
   );
@@ -142,11 +138,8 @@ function widened(
 const OF_TRANSACTIONS = ["transaction-mismatch", "source-reset", "expression"];
 
 /** Only the run's own loop follows transactions from file to file. It can be tried from a stream's start alone. */
-async function checkTransactions(
-  source: PreviewOptions,
-  work: Work,
-  { stream, problems, catalog, database, untilMs }: Parts,
-) {
+async function checkTransactions(source: PreviewOptions, work: Work, parts: Parts) {
+  const { stream, problems, catalog, database, untilMs } = parts;
   const settings: StreamSettings = { ...source.settings, onUnknownColumn: "ignore", parallel: 1, haltScope: "stream" };
   const isWhole =
     database !== undefined && !problems.list().some(({ code }) => code === "unknown-table" || code === "bad-value");

@@ -3,23 +3,16 @@
 import { SqlError } from "../../apply/session.ts";
 import { commitWarnings } from "../../config/implied.ts";
 import { ENGINES } from "../../engines/index.ts";
-import { Halt, type HaltDetails, Transient, Unavailable } from "../../model/errors.ts";
+import { Halt, Transient, Unavailable } from "../../model/errors.ts";
 import type { Report } from "../../model/events.ts";
 import { NO_CATALOG } from "../../pipeline/options.ts";
 import { NO_PROGRESS } from "../../pipeline/preview.ts";
 import { guardGuessedColumns } from "../../schema/types/guessed-columns.ts";
 import type { OperationContext } from "../operation.ts";
 import { type Coverage, checkFiles } from "./files.ts";
-import { type Problem, Problems } from "./problems.ts";
+import { type Found, type Problem, Problems } from "./problems.ts";
 
-export interface Findings extends Coverage {
-  readonly problems: readonly Problem[];
-}
-
-export interface CheckOptions {
-  /** Reading stops after this long. */
-  readonly limitSeconds?: number | undefined;
-}
+export type Findings = Awaited<ReturnType<typeof checkStream>>;
 
 const NOTHING_READ: Coverage = { files: 0, filesRead: 0, changes: 0, tables: 0 };
 
@@ -29,9 +22,10 @@ const ROUTES = {
   database: "Check that it is running, and that its security group lets the function in.",
 } as const;
 
-export async function checkStream(context: OperationContext, { limitSeconds }: CheckOptions): Promise<Findings> {
+/** Reading stops after `limitSeconds`. */
+export async function checkStream(context: OperationContext, limitSeconds = Infinity) {
   const { stream, settings, clock, checkpoints } = context;
-  const untilMs = clock.now() + 1000 * (limitSeconds ?? Number.POSITIVE_INFINITY);
+  const untilMs = clock.now() + 1000 * limitSeconds;
   const problems = new Problems();
   const report: Report = (event) => {
     if (event.event === "warning") problems.warn({ ...asProblem(event.message), code: event.code, file: event.file });
@@ -55,13 +49,13 @@ export async function checkStream(context: OperationContext, { limitSeconds }: C
     }),
     reach("the database", ROUTES.database, async () => {
       const database = await context.database();
-      const [catalog, ddl] = [await database.readCatalog(settings.schemas), await ENGINES[database.engine].ddl()];
+      const [catalog, ddl] = [await context.readCatalog(), await ENGINES[database.engine].ddl()];
       return { database, catalog: await guardGuessedColumns(catalog, database, ddl, settings.values) };
     }),
     reach("DynamoDB", ROUTES.checkpoints, async () => checkpoints?.read(stream)),
   ]);
   const progress =
-    target && (await reach("the database", ROUTES.database, () => target.database.state.stream(stream).history()));
+    target && (await reach("the database", ROUTES.database, async () => (await context.store()).history()));
   const parts = { stream, problems, untilMs, progress: progress ?? NO_PROGRESS, catalog: NO_CATALOG, ...target };
   const coverage =
     inbox &&
@@ -77,7 +71,7 @@ function asProblem(message: string): Pick<Problem, "cause" | "remedy"> {
   return { cause, remedy };
 }
 
-function faultOf(error: unknown, service: string, route: string): HaltDetails | Omit<Problem, "severity" | "count"> {
+function faultOf(error: unknown, service: string, route: string): Found {
   if (error instanceof Halt) return error.details;
   if (error instanceof SqlError)
     return { code: "target", cause: error.diagnosis.problem, remedy: error.diagnosis.remedy };

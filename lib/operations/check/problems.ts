@@ -12,7 +12,7 @@ export interface Problem extends Omit<HaltDetails, "code" | "sensitive"> {
   readonly count: number;
 }
 
-type Found = Omit<Problem, "severity" | "count">;
+export type Found = Omit<Problem, "severity" | "count">;
 
 /** Collects problems, each once and in bounded memory. */
 export class Problems {
@@ -25,6 +25,10 @@ export class Problems {
 
   warn(found: Found): void {
     this.add("warning", found);
+  }
+
+  ranOutOfTime(filesRead: number, files: number, remedy: string): void {
+    this.warn({ code: "incomplete", cause: `time ran out after ${filesRead} of ${files} files`, remedy });
   }
 
   /** Takes in another's problems, each with the changes that `revise` gives. */
@@ -41,22 +45,16 @@ export class Problems {
   }
 
   add(severity: Problem["severity"], { code, cause, remedy, file, line, table, column }: Found, times = 1): void {
-    let problem: Problem = { severity, code, cause, remedy, file, line, table, column, count: 0 };
     const kind = `${severity} ${code}`;
     // A fault that names no table belongs to its file, and each such file has to be fixed.
     let id = JSON.stringify([kind, cause, table ?? file]);
+    let found: Found = { code, cause, remedy, file, line, table, column };
     const others = this.perCode.get(kind) ?? 0;
     if (!this.found.has(id) && others >= MAX_PER_CODE) {
       id = kind;
-      problem = {
-        severity,
-        code,
-        cause: `there are more of the kind ${code}`,
-        remedy: "Fix those above first.",
-        count: 0,
-      };
+      found = { code, cause: `there are more of the kind ${code}`, remedy: "Fix those above first." };
     } else if (!this.found.has(id)) this.perCode.set(kind, others + 1);
-    const first = this.found.get(id) ?? problem;
+    const first = this.found.get(id) ?? { severity, ...found, count: 0 };
     this.found.set(id, { ...first, count: first.count + times });
   }
 }

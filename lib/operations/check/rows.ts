@@ -14,6 +14,7 @@ import { type Change, type Layout, type Operation, qualifiedName } from "../../m
 import { Halt, type HaltDetails } from "../../model/errors.ts";
 import type { Catalog, Row, Table } from "../../model/row.ts";
 import type { EventOrigin } from "../../pipeline/preview.ts";
+import type { ValueCheck } from "./values.ts";
 
 /** How the files use a table that the target has. */
 export interface Use {
@@ -29,12 +30,6 @@ export interface Use {
   rowByRow?: string | undefined;
 }
 
-export interface Doubt {
-  readonly value: string;
-  readonly file: string;
-  readonly line: number;
-}
-
 export class RowCheck {
   /** By the table's id. */
   readonly uses = new Map<string, Use>();
@@ -42,13 +37,12 @@ export class RowCheck {
   private readonly profiles: Profiles;
   private readonly unknownTables = new WeakSet<Layout>();
 
-  /** `doubt` is told of each value that only the database can judge. */
   constructor(
     private readonly settings: StreamSettings,
     private readonly catalog: Catalog,
     private readonly mapper: Mapper,
-    private readonly found: (halt: HaltDetails, isSure: boolean) => void,
-    private readonly doubt: (table: TargetTable, column: number, doubt: Doubt) => void,
+    private readonly values: ValueCheck,
+    private readonly found: (halt: HaltDetails, isSure?: boolean) => void,
   ) {
     this.profiles = profilesOf(catalog, settings.constraints);
     this.triggers = choseConstraints(settings) ? undefined : new TriggerGuard([], (warning) => found(warning, false));
@@ -69,7 +63,7 @@ export class RowCheck {
     use.lanes.add(lane);
     use.holdsCascades ||= cascadesAreInFiles(row, this.settings.cascades);
     const doubled = this.triggers?.check(row);
-    if (doubled) this.found(doubled.details, true);
+    if (doubled) this.found(doubled.details);
     if (row.mode?.kind !== "history") use.rowByRow ??= this.whyRowByRow(row);
     if (row.op !== "delete" && row.op !== "truncate") this.tryValues(row, table);
   }
@@ -89,7 +83,7 @@ export class RowCheck {
       if (!(error instanceof Halt)) throw error;
       const { code, column } = error.details;
       if (code === "unknown-table") this.unknownTables.add(change.layout);
-      else if (isWhole || code === "bad-value") this.found(error.details, true);
+      else if (isWhole || code === "bad-value") this.found(error.details);
       const at = code === "bad-value" ? this.cellOf(column, change) : -1;
       if (change.cells[at] === undefined) return undefined;
       const row = this.map({ ...change, cells: change.cells.with(at, undefined) }, file, false);
@@ -109,7 +103,7 @@ export class RowCheck {
       const column = table.columns[at];
       if (!column || column.generated) return;
       if (typeof value === "string") {
-        if (!column.accepts(value)) this.doubt(table, at, { value, file, line });
+        if (!column.accepts(value)) this.values.add(table, at, { value, file, line });
       } else if (!column.nullable && (value === null || (op !== "update" && column.omitted === "null"))) {
         // An upsert may find its row, and a trigger may fill the column.
         const isSure = (value === null || op === "insert") && !table.triggers.some((trigger) => trigger.intercepts);

@@ -50,12 +50,8 @@ export class PartitionCheck {
       const targets = [...sources].flatMap((source) => existingTargets(source, settings, catalog));
       lanes.set(lane, [...(lanes.get(lane) ?? []), ...targets.map(qualifiedName)]);
     }
-    const wanted = {
-      parallel: settings.parallel,
-      partition: undefined,
-      lanes,
-      ties: tiesOf(catalog, settings.constraints),
-    };
-    return describePartitions({ ...facts, ...reassignment(facts, wanted)?.facts } as Facts, wanted.ties);
+    const ties = tiesOf(catalog, settings.constraints);
+    const change = reassignment(facts, { parallel: settings.parallel, partition: undefined, lanes, ties });
+    return describePartitions({ ...facts, ...change?.facts } as Facts, ties);
   }
 }

@@ -7,7 +7,7 @@ import type { StreamSettings } from "../../config/stream.ts";
 import type { CheckPart } from "../../engines/parts/check.ts";
 import { qualifiedName } from "../../model/change.ts";
 import { isAllowed, type SchemaChange } from "../../schema/change.ts";
-import type { TableSurvey } from "../../schema/survey/table.ts";
+import type { Survey } from "../../schema/survey/index.ts";
 import type { Problems } from "./problems.ts";
 import type { Use } from "./rows.ts";
 
@@ -17,68 +17,36 @@ const PRINTS = "`tidegate schema` with --to or --stack prints the SQL";
 export function checkMissing(changes: readonly SchemaChange[], settings: StreamSettings, problems: Problems): void {
   for (const change of changes) {
     const { action, table, column, file, line } = change;
-    const where = { table, column, file, line };
-    const [code, cause] =
-      action === "create-table"
-        ? ["unknown-table", `table ${table} is not in the target`]
-        : ["unknown-column", `column "${column}" is not in ${table}`];
     if (action !== "create-table" && action !== "add-column") continue;
-    if (isAllowed(change, settings)) {
-      problems.warn({
-        ...where,
-        code,
-        cause: `${cause}, so the stream will make it`,
-        remedy: `To choose the types yourself: ${PRINTS}.`,
-      });
-    } else if (action === "create-table") {
-      const remedy = `Create it (${PRINTS}), set onUnknownTable to "create", or rename or skip it under "tables".`;
-      problems.halt({ ...where, code, cause, remedy });
-    } else if (settings.onUnknownColumn === "ignore") {
-      problems.warn({
-        ...where,
-        code,
-        cause: `${cause}, so its values are left out`,
-        remedy: `To keep them, add it: ${PRINTS}.`,
-      });
-    } else {
-      problems.halt({
-        ...where,
-        code,
-        cause,
-        remedy: `Add it (${PRINTS}), or set onUnknownColumn to "add" or "ignore".`,
-      });
-    }
+    const isTable = action === "create-table";
+    const found = { code: isTable ? "unknown-table" : "unknown-column", table, column, file, line };
+    const cause = isTable ? `table ${table} is not in the target` : `column "${column}" is not in ${table}`;
+    const warn = (result: string, remedy: string) =>
+      problems.warn({ ...found, cause: `${cause}, so ${result}`, remedy });
+    const halt = (remedy: string) => problems.halt({ ...found, cause, remedy });
+    if (isAllowed(change, settings)) warn("the stream will make it", `To choose the types yourself: ${PRINTS}.`);
+    else if (isTable)
+      halt(`Create it (${PRINTS}), set onUnknownTable to "create", or rename or skip it under "tables".`);
+    else if (settings.onUnknownColumn === "ignore") warn("its values are left out", `To keep them, add it: ${PRINTS}.`);
+    else halt(`Add it (${PRINTS}), or set onUnknownColumn to "add" or "ignore".`);
   }
 }
 
 /** The mapper finds this for a table that exists. */
-export function checkNewKeys(
-  changes: readonly SchemaChange[],
-  tables: readonly TableSurvey[],
-  problems: Problems,
-): void {
+export function checkNewKeys(changes: readonly SchemaChange[], { tables }: Survey, problems: Problems): void {
   for (const { name } of tables.filter(({ keys }) => keys.needed)) {
     const table = qualifiedName(name);
     if (!changes.some((change) => change.table === table && change.key?.columns.length === 0)) continue;
     const cause = `${table} gets updates that do not give the old row, and no key is known for it`;
-    problems.halt({
-      code: "no-key",
-      cause,
-      remedy: 'Declare its "key" under "tables", or create it with a primary key.',
-      table,
-    });
+    const remedy = 'Declare its "key" under "tables", or create it with a primary key.';
+    problems.halt({ code: "no-key", cause, remedy, table });
   }
 }
 
 /** Tables that the engine would write to, but not with Tidegate's promises. */
-export function checkRefusals(
-  uses: readonly Use[],
-  engine: CheckPart,
-  { constraints }: StreamSettings,
-  problems: Problems,
-): void {
+export function checkRefusals(uses: readonly Use[], engine: CheckPart, isReplica: boolean, problems: Problems): void {
   for (const { table } of uses) {
-    const refusal = engine.refusalOf?.(table, constraints === "replica");
+    const refusal = engine.refusalOf?.(table, isReplica);
     if (!refusal) continue;
     const { code, problem, remedy } = refusal;
     problems.halt({ code, cause: problem, remedy, table: qualifiedName(table) });
@@ -96,8 +64,7 @@ export function checkRowByRow(uses: readonly Use[], problems: Problems): void {
 }
 
 /** Order is kept within a lane only, so a child in one lane can overtake its parent in another. */
-export function checkForeignKeys(uses: readonly Use[], { constraints }: StreamSettings, problems: Problems): void {
-  if (constraints === "replica") return;
+export function checkForeignKeys(uses: readonly Use[], problems: Problems): void {
   for (const child of uses) {
     const parents = uses.filter(
       (use) => use !== child && child.table.references.some(({ parent }) => parent === use.table.family),
@@ -121,10 +88,9 @@ export function checkForeignKeys(uses: readonly Use[], { constraints }: StreamSe
 export function checkCascades(
   uses: readonly Use[],
   catalog: TargetCatalog,
-  { constraints, commit }: StreamSettings,
+  commit: StreamSettings["commit"],
   problems: Problems,
 ): void {
-  if (constraints === "replica") return;
   const keys = new ForeignKeys(catalog);
   const splitter = commit.rule === "transaction-control" ? "the commit rule" : splittingKnob(commit);
   const whyActionsRun = (table: TargetTable) => {

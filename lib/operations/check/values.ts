@@ -6,11 +6,16 @@ import type { Database } from "../../engines/database.ts";
 import type { CheckPart } from "../../engines/parts/check.ts";
 import { qualifiedName } from "../../model/change.ts";
 import type { HaltDetails } from "../../model/errors.ts";
-import type { Doubt } from "./rows.ts";
 
 /** Characters of doubtful values that are held before the database is asked. */
 const HELD_CHARACTERS = 1_000_000;
 const OVERHEAD = 50;
+
+interface Doubt {
+  readonly value: string;
+  readonly file: string;
+  readonly line: number;
+}
 
 interface Pending {
   readonly table: TargetTable;
@@ -69,11 +74,8 @@ export class ValueCheck {
   private async blame(pending: Pending, doubts: readonly Doubt[]): Promise<boolean> {
     const [first, second] = doubts;
     if (!first || !this.engine.tryValues) return false;
-    const { sql, params } = this.engine.tryValues(
-      pending.table,
-      pending.column,
-      doubts.map(({ value }) => value),
-    );
+    const values = doubts.map(({ value }) => value);
+    const { sql, params } = this.engine.tryValues(pending.table, pending.column, values);
     try {
       await this.database.query(sql, params);
       return false;

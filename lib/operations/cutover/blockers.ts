@@ -6,7 +6,7 @@ import { describeHalt } from "../../model/errors.ts";
 import { targetBehind } from "../../scheduler/halts.ts";
 import { findRestore, readStream } from "../../state/stream-checkpoint.ts";
 import { auditStream } from "../audit.ts";
-import { defineOperation } from "../operation.ts";
+import { defineOperation, type OutputOf } from "../operation.ts";
 
 const UNAPPLIED: readonly Finding["standing"][] = ["pending", "partly-applied", "late", "rewritten"];
 
@@ -15,20 +15,14 @@ export interface Blocker {
   readonly message: string;
 }
 
-export interface Readiness {
-  readonly stream: string;
-  readonly paused: boolean;
-  readonly blockers: readonly Blocker[];
-  /** Rows may have been written or removed with foreign keys off. */
-  readonly skippedForeignKeys: boolean;
-}
+export type Readiness = OutputOf<typeof findBlockers>;
 
 const several = (count: number, one: string, many: string) => (count === 1 ? `1 ${one}` : `${count} ${many}`);
 
 export const findBlockers = defineOperation({
   name: "cutover-blockers",
   input: z.strictObject({}),
-  async run(context): Promise<Readiness> {
+  async run(context) {
     const { stream, settings, checkpoints } = context;
     const [{ location }, store] = [await context.inbox(), await context.store()];
     const record = checkpoints && (await readStream(checkpoints, stream));
@@ -64,6 +58,7 @@ export const findBlockers = defineOperation({
       const remedy = "Run `tidegate rejects replay` or `tidegate rejects dismiss`, or pass --leave-rejects.";
       block("rejects", `${what} still open. ${remedy}`);
     }
+    // Rows may then have been written or removed with foreign keys off.
     const skippedForeignKeys = settings.constraints === "replica" || token.epoch > 0;
     return { stream, paused: paused || (record?.paused ?? false), blockers, skippedForeignKeys };
   },

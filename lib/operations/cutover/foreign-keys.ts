@@ -4,19 +4,12 @@ import { SqlError, type Text } from "../../apply/session.ts";
 import type { Database } from "../../engines/database.ts";
 import { ENGINES } from "../../engines/index.ts";
 import { qualifiedName } from "../../model/change.ts";
+import { groupBy } from "../../model/collections.ts";
 import type { Table } from "../../model/row.ts";
 
 const MOST_ORPHANS = 20;
 
-interface ForeignKey {
-  readonly table: Table;
-  readonly name: string;
-  readonly parent: string;
-  readonly parentSql: string;
-  /** NULL in only some of its columns is a violation too. */
-  readonly full: boolean;
-  readonly columns: { readonly own: string; readonly theirs: string; readonly collate: string }[];
-}
+type ForeignKey = Awaited<ReturnType<typeof readForeignKeys>>[number];
 
 export interface BrokenKey {
   readonly table: string;
@@ -29,29 +22,19 @@ export interface BrokenKey {
   readonly problem?: string;
 }
 
-export async function readForeignKeys({ query, engine }: Database, tables: readonly Table[]): Promise<ForeignKey[]> {
+export async function readForeignKeys({ query, engine }: Database, tables: readonly Table[]) {
   const { identifier } = await ENGINES[engine].verify();
   const { FOREIGN_KEYS } = await ENGINES[engine].cutover();
-  const keys = new Map<string, ForeignKey>();
-  for (const row of (await query(FOREIGN_KEYS)).rows) {
-    const [schema, child, name = "", parentSchema = "", parent = "", only, own = "", theirs = "", collate = "", full] =
-      row.map((value) => value ?? "");
+  const rows = (await query(FOREIGN_KEYS)).rows.map((row) => row.map((value) => value ?? ""));
+  return [...groupBy(rows, (row) => JSON.stringify(row.slice(0, 3))).values()].flatMap((ofKey) => {
+    const [schema, child, name = "", parentSchema = "", parent = "", only, full] = ofKey[0] ?? [];
     const table = tables.find((each) => each.schema === schema && each.name === child);
-    if (!table) continue;
-    const id = JSON.stringify([schema, child, name]);
     const parentSql = `${only}${identifier(parentSchema)}.${identifier(parent)}`;
-    const key = keys.get(id) ?? {
-      table,
-      name,
-      parent: `${parentSchema}.${parent}`,
-      parentSql,
-      full: full === "1",
-      columns: [],
-    };
-    keys.set(id, key);
-    key.columns.push({ own, theirs, collate });
-  }
-  return [...keys.values()];
+    const columns = ofKey
+      .map((row) => row.slice(7))
+      .map(([own = "", theirs = "", collate]) => ({ own, theirs, collate }));
+    return table ? { table, name, parent: `${parentSchema}.${parent}`, parentSql, full: full === "1", columns } : [];
+  });
 }
 
 /** Undefined if the key holds. */
@@ -59,6 +42,7 @@ export async function findOrphans({ query, engine }: Database, key: ForeignKey):
   const { identifier, relation, snapshot } = await ENGINES[engine].verify();
   const { table, columns } = key;
   const ofChild = (column: string) => `c.${identifier(column)}`;
+  // Under MATCH FULL, NULL in only some of the columns is a violation too.
   const given = columns.map(({ own }) => `${ofChild(own)} IS NOT NULL`).join(key.full ? " OR " : " AND ");
   const matches = columns.map(({ own, theirs, collate }) => `p.${identifier(theirs)} = ${ofChild(own)}${collate}`);
   const orphans = `FROM ${relation(table)} c

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import type { TargetCatalog, TargetTable } from "../../apply/facts.ts";
 import { SqlError } from "../../apply/session.ts";
 import { ENGINES } from "../../engines/index.ts";
 import type { CounterState, TargetCounter } from "../../engines/parts/cutover.ts";
@@ -13,8 +12,8 @@ const TURN_MS = 2 * 60_000;
 export type Counter = Omit<TargetCounter, "advance"> & CounterState;
 
 /** All that the stream may write to, since a table restored from a snapshot may never have had a change. */
-async function tablesInReach({ database, settings: { schemas } }: OperationContext): Promise<readonly TargetTable[]> {
-  const catalog = (await (await database()).readCatalog(schemas)) as TargetCatalog;
+async function tablesInReach({ readCatalog, settings: { schemas } }: OperationContext) {
+  const catalog = await readCatalog();
   const allowed = schemas?.map((schema) => findByName(catalog.schemas, schema, String));
   return catalog.tables.filter(({ schema }) => allowed?.includes(schema) ?? true);
 }

@@ -1,31 +1,26 @@
 /** Applies a reject. It is marked as replayed in the commit that writes its rows, so that happens once only. */
 
 import * as z from "zod";
-import type { StreamWriter, TargetTransaction, Totals } from "../../apply/target.ts";
+import type { Totals } from "../../apply/target.ts";
 import { Mapper } from "../../mapping/mapper.ts";
 import { qualifiedName } from "../../model/change.ts";
 import { Fenced, Halt, TidegateError } from "../../model/errors.ts";
 import type { RejectSummary } from "../../state/rejects.ts";
-import { defineOperation, type OperationContext } from "../operation.ts";
-import { checkpointedFences, refuseIfRestored } from "../restore.ts";
+import { defineOperation, type OperationContext, type OutputOf } from "../operation.ts";
+import { beginOutsideRun } from "../outside-run.ts";
+import { refuseIfRestored } from "../restore.ts";
 import { keptChanges } from "./replay-changes.ts";
 
 const MOST_ATTEMPTS = 10;
 
-export interface Replayed {
-  readonly stream: string;
-  readonly id: string;
-  /** False if it had been replayed before. */
-  readonly replayed: boolean;
-  readonly rows: number;
-  readonly filtered: number;
-}
+export type Replayed = OutputOf<typeof replayReject>;
 
 export const replayReject = defineOperation({
   name: "replay-reject",
   input: z.strictObject({ id: z.string() }),
   changes: true,
-  async run(context, { id }): Promise<Replayed> {
+  /** `replayed` is false if it had been replayed before. */
+  async run(context, { id }) {
     const { stream } = context;
     const [database, { rejects }] = [await context.database(), await context.store()];
     for (let attempt = 1; ; attempt++) {
@@ -52,11 +47,11 @@ function unreplayable({ id, rows, file }: RejectSummary): TidegateError {
 }
 
 /** A busy stream would move the token before every attempt, so each after the first fences its runner. */
-async function replay(context: OperationContext, id: string, fencesRunner: boolean): Promise<Replayed> {
+async function replay(context: OperationContext, id: string, fencesRunner: boolean) {
   const { stream, settings } = context;
   const [database, store] = [await context.database(), await context.store()];
-  const checkpointed = await checkpointedFences(context);
-  const catalog = await database.readCatalog(settings.schemas);
+  const checkpointed = await context.checkpointedFences();
+  const catalog = await context.readCatalog();
   const writer = await database.writer(stream, catalog, { ...settings, rowByRow: () => {} });
   const stored = await store.locked(async (state, change) => {
     refuseIfRestored(state, checkpointed);
@@ -66,41 +61,17 @@ async function replay(context: OperationContext, id: string, fencesRunner: boole
     return { ...state, token };
   });
 
-  const { token, ownHalt } = stored;
-  const transaction = writer.begin(token);
-  // Keeping nothing opens the transaction, which takes the stream's lock before the reject is read.
-  await transaction.keepRejects([]);
+  // The reject is read only once this has the stream's lock.
+  const { transaction, commit } = await beginOutsideRun(writer, stored.token);
   const mapper = new Mapper(settings, catalog, () => {}, stored, stream);
-  const totals = await applyKept(keptChanges(store.rejects, id), mapper, writer, transaction);
-  await store.rejects.markReplayed("id", [id]);
-  await transaction.commit({
-    cursors: new Map(),
-    rule: token.rule,
-    ledger: [],
-    pruned: [],
-    totals,
-    spentDirectives: [],
-  });
-  // A commit clears the stored halt, and this one has not got past it.
-  if (ownHalt !== undefined) await store.saveHalt(ownHalt);
-  const sum = (name: keyof Totals) => [...totals.values()].reduce((count, table) => count + table[name], 0);
-  return { stream, id, replayed: totals.size > 0, rows: sum("applied"), filtered: sum("filtered") };
-}
-
-/** Returns what moves in each table's totals: the changes were read once, so they leave `rejected`. */
-async function applyKept(
-  pages: ReturnType<typeof keptChanges>,
-  mapper: Mapper,
-  writer: StreamWriter,
-  transaction: TargetTransaction,
-): Promise<Map<string, Totals>> {
   const totals = new Map<string, Totals>();
-  for await (const { changes, last } of pages) {
+  for await (const { changes, last } of keptChanges(store.rejects, id)) {
     const rows = changes.flatMap(({ change, file }) => {
       const row = mapper.map(change, file);
       const table = qualifiedName(change.layout.table);
       const moved = totals.get(table) ?? { applied: 0, filtered: 0, repeated: 0, rejected: 0 };
       totals.set(table, moved);
+      // The change was counted as read when it was rejected.
       moved.rejected--;
       moved[row === undefined ? "filtered" : "applied"]++;
       return row ?? [];
@@ -108,5 +79,10 @@ async function applyKept(
     const [failure] = (await transaction.applyChunk(writer.stage([rows]), last)).failures;
     if (failure) throw failure.halt;
   }
-  return totals;
+  await store.rejects.markReplayed("id", [id]);
+  await commit(totals);
+  // A commit clears the stored halt, and this one has not got past it.
+  if (stored.ownHalt !== undefined) await store.saveHalt(stored.ownHalt);
+  const sum = (name: keyof Totals) => [...totals.values()].reduce((count, table) => count + table[name], 0);
+  return { stream, id, replayed: totals.size > 0, rows: sum("applied"), filtered: sum("filtered") };
 }

@@ -27,18 +27,12 @@ interface Evidence {
   readonly loadFinished?: boolean | undefined;
 }
 
-export interface Selection {
-  readonly loads: readonly ListedFile[];
-  readonly changes: readonly ListedFile[];
-  readonly leftOut: readonly ListedFile[];
-}
-
 const earliest = (files: readonly ListedFile[]) => files.reduce((ms, file) => Math.min(ms, file.modifiedMs), Infinity);
 const latest = (files: readonly ListedFile[]) => files.reduce((ms, file) => Math.max(ms, file.modifiedMs), -Infinity);
 
 const landedBy = (modifiedMs: number, { inBucket }: Evidence) => modifiedMs + (inBucket ? 1000 : 0);
 
-export function selectFiles(evidence: Evidence): Selection {
+export function selectFiles(evidence: Evidence) {
   const { files, changesFrom } = evidence;
   const [allLoads, allChanges] = [files.filter(isLoad), files.filter((file) => !isLoad(file))];
   const newest = newestLoad(allLoads, allChanges);

@@ -37,25 +37,17 @@ export function dataApiSession(pipeline: Pipeline, secretArn: string, onWait: (w
   let transactionId: string | undefined;
 
   async function execute(sql: string): Promise<Result> {
-    const {
-      records = [],
-      columnMetadata = [],
-      numberOfRecordsUpdated,
-    } = await client.send(
-      new ExecuteStatementCommand({
-        ...{ ...cluster, database, sql, transactionId },
-        includeResultMetadata: true,
-        // A statement that is cut short can leave a table half altered.
-        continueAfterTimeout: true,
-        resultSetOptions: { decimalReturnType: "STRING", longReturnType: "STRING" },
-      }),
-    );
+    const command = new ExecuteStatementCommand({
+      ...{ ...cluster, database, sql, transactionId },
+      includeResultMetadata: true,
+      // A statement that is cut short can leave a table half altered.
+      continueAfterTimeout: true,
+      resultSetOptions: { decimalReturnType: "STRING", longReturnType: "STRING" },
+    });
+    const { records = [], columnMetadata = [], numberOfRecordsUpdated } = await client.send(command);
     const columns = columnMetadata.map(({ label, name }) => label ?? name ?? "");
-    return {
-      count: records.length || (numberOfRecordsUpdated ?? 0),
-      columns,
-      rows: records.map((row) => row.map(textOf)),
-    };
+    const rows = records.map((row) => row.map(textOf));
+    return { count: rows.length || (numberOfRecordsUpdated ?? 0), columns, rows };
   }
 
   /** Each call may use another connection, so transactions are the service's own. */
@@ -75,9 +67,7 @@ export function dataApiSession(pipeline: Pipeline, secretArn: string, onWait: (w
   }
 
   const query = (sql: string) =>
-    retry(() => send(sql), notStarted, wait).catch((error: Error) => {
-      throw faultOf(error);
-    });
+    retry(() => send(sql), notStarted, wait).catch((error) => Promise.reject(faultOf(error)));
   return { engine: pipeline.Engine as Engine, query };
 }
 
@@ -115,11 +105,6 @@ function textOf({ isNull, blobValue, arrayValue, stringValue, longValue, doubleV
 
 function itemsOf(array: ArrayValue | null): unknown {
   if (array === null) return null;
-  return (
-    array.arrayValues?.map(itemsOf) ??
-    array.stringValues ??
-    array.longValues ??
-    array.doubleValues ??
-    array.booleanValues
-  );
+  const { arrayValues, stringValues, longValues, doubleValues, booleanValues } = array;
+  return arrayValues?.map(itemsOf) ?? stringValues ?? longValues ?? doubleValues ?? booleanValues;
 }

@@ -1,7 +1,7 @@
 /** Reads a pipeline's log group. */
 import { CloudWatchLogsClient, paginateFilterLogEvents } from "@aws-sdk/client-cloudwatch-logs";
 import { awsFault, REQUEST_TIMEOUTS } from "../../model/aws.ts";
-import type { Clock } from "../../model/clock.ts";
+import { systemClock } from "../../model/clock.ts";
 import type { Pipeline } from "./stack.ts";
 
 const POLL_MS = 2000;
@@ -15,22 +15,14 @@ export interface LogLine {
   readonly [field: string]: unknown;
 }
 
-interface Tail {
-  readonly sinceMs: number;
-  readonly follow: boolean;
-  readonly clock: Clock;
-}
-
-export async function* tailLogGroup({ LogGroup, region }: Pipeline, { sinceMs, follow, clock }: Tail) {
+export async function* tailLogGroup({ LogGroup, region }: Pipeline, sinceMs: number, follow = false) {
   const client = new CloudWatchLogsClient({ region, requestHandler: REQUEST_TIMEOUTS });
   const seen = new Map<string | undefined, number>();
   for (let startTime = sinceMs; ; ) {
-    const nextStartMs = Math.max(sinceMs, clock.now() - OVERLAP_MS);
+    const nextStartMs = Math.max(sinceMs, systemClock.now() - OVERLAP_MS);
     try {
-      for await (const { events = [] } of paginateFilterLogEvents(
-        { client, stopOnSameToken: true },
-        { logGroupName: LogGroup, startTime },
-      )) {
+      const pages = paginateFilterLogEvents({ client, stopOnSameToken: true }, { logGroupName: LogGroup, startTime });
+      for await (const { events = [] } of pages) {
         for (const { eventId, timestamp = 0, message = "" } of events) {
           if (!seen.has(eventId)) yield* parseLine(message, timestamp);
           if (timestamp >= nextStartMs) seen.set(eventId, timestamp);
@@ -42,7 +34,7 @@ export async function* tailLogGroup({ LogGroup, region }: Pipeline, { sinceMs, f
     if (!follow) return;
     startTime = nextStartMs;
     for (const [id, timestamp] of seen) if (timestamp < startTime) seen.delete(id);
-    await clock.sleep(POLL_MS);
+    await systemClock.sleep(POLL_MS);
   }
 }
 
@@ -64,15 +56,9 @@ export function parseLine(text: string, timestampMs: number): LogLine[] {
   const fields = parseObject(text);
   if (fields === undefined) return textLine(text, timestamp);
   if ("_aws" in fields) return [];
-  const { level = "INFO", message = fields } = fields;
-  return [
-    {
-      ...fields,
-      timestamp,
-      level: String(level),
-      message: typeof message === "string" ? message : JSON.stringify(message),
-    },
-  ];
+  const { level = "INFO", message: given = fields } = fields;
+  const message = typeof given === "string" ? given : JSON.stringify(given);
+  return [{ ...fields, timestamp, level: String(level), message }];
 }
 
 function parseObject(text: string): Record<string, unknown> | undefined {

@@ -1,27 +1,15 @@
 import * as z from "zod";
-import type { StreamState } from "../../apply/target.ts";
 import { lateLane } from "../../inbox/names.ts";
-import { assignLanes } from "../../inbox/tables.ts";
 import { TidegateError, UsageError } from "../../model/errors.ts";
 import type { Cursor, Fence } from "../../model/token.ts";
 import { findRestore } from "../../state/stream-checkpoint.ts";
 import type { StoredState } from "../../state/token.ts";
-import { listFiles } from "../files.ts";
 import { laneNamesOf } from "../lanes.ts";
-import { defineOperation, type OperationContext } from "../operation.ts";
-import { checkpointedFences } from "../restore.ts";
+import { defineOperation, type OperationContext, type OutputOf } from "../operation.ts";
 import { rewindFor } from "../skip/answers.ts";
-import { planLaneRewind } from "./plan.ts";
+import { planLanes } from "./plan.ts";
 
-export interface Rewind {
-  readonly stream: string;
-  /** The target's token before the rewind. */
-  readonly from: Fence;
-  /** The checkpoint's token, if the target is behind it. */
-  readonly restoredFrom: Fence | undefined;
-  readonly epoch: number;
-  readonly lanes: readonly { readonly lane: string; readonly file: string; readonly files: number }[];
-}
+export type Rewind = OutputOf<typeof previewRewind>;
 
 const files = z.array(z.string().min(1));
 
@@ -30,8 +18,8 @@ export const previewRewind = defineOperation({
   name: "preview-rewind",
   input: z.strictObject({ files }),
   async run(context, input) {
-    const checkpointed = await checkpointedFences(context);
-    const state = await (await context.store()).read();
+    const checkpointed = await context.checkpointedFences();
+    const state = await context.readState();
     const halting = findRestore(checkpointed, state) ? [] : state.halts.flatMap((halt) => rewindFor(halt) ?? []);
     const names = input.files.length === 0 ? halting : input.files.flatMap((name) => filesMeantBy(name, state));
     return (await plan(context, names, state, checkpointed)).summary;
@@ -58,7 +46,7 @@ export const rewind = defineOperation({
   changes: true,
   async run(context, input) {
     const { stream } = context;
-    const checkpointed = await checkpointedFences(context);
+    const checkpointed = await context.checkpointedFences();
     const store = await context.store();
     return await store.locked(async (state, change) => {
       if (state.token.epoch !== input.epoch) throw inAnotherEpoch(stream, state.token.epoch, input.epoch);
@@ -101,23 +89,14 @@ async function plan(context: OperationContext, names: string[], state: StoredSta
     );
   }
   const lanes = names.length === 0 ? [] : await planLanes(context, names, state);
-  const summary: Rewind = {
+  const summary = {
     stream,
+    /** The target's token before the rewind. */
     from: { epoch: token.epoch, commit: token.commit },
+    /** The checkpoint's token, if the target is behind it. */
     restoredFrom,
     epoch: (restoredFrom ?? token).epoch + 1,
     lanes: lanes.map(({ lane, cursor, files }) => ({ lane, file: cursor.file, files: files.length })),
   };
   return { summary, lanes };
-}
-
-async function planLanes(context: OperationContext, names: string[], { token, directives }: StreamState) {
-  const ledger = await (await context.store()).ledger.read();
-  const files = assignLanes((await listFiles(context)).files, token.lanes, ledger);
-  const listed = new Map(files.map((file) => [file.name, file]));
-  const known = { settings: context.settings, listed, cursors: token.lanes, ledger, directives };
-  const lanes = names.map((name) => planLaneRewind(name, known));
-  const twice = lanes.find(({ lane }, at) => lanes.findIndex((other) => other.lane === lane) < at);
-  if (twice) throw new UsageError(`Two of the files are in lane ${twice.lane}. Name only the earlier.`);
-  return lanes;
 }

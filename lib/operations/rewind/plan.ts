@@ -1,34 +1,34 @@
 /** Works out what going back to a file would read again, and refuses where that would leave the target stale. */
+import type { StreamState } from "../../apply/target.ts";
 import type { StreamSettings } from "../../config/stream.ts";
 import { beforeFloor } from "../../inbox/floor.ts";
 import { isLoad } from "../../inbox/loads.ts";
 import { lateLane } from "../../inbox/names.ts";
 import { compareInLane, type ListedFile, orderedName } from "../../inbox/order.ts";
-import { TidegateError } from "../../model/errors.ts";
-import type { Cursor, Directive, LedgerEntry } from "../../model/token.ts";
+import { assignLanes } from "../../inbox/tables.ts";
+import { TidegateError, UsageError } from "../../model/errors.ts";
+import type { LedgerEntry } from "../../model/token.ts";
+import type { OperationContext } from "../operation.ts";
 
-interface LaneRewind {
-  readonly lane: string;
-  /** Stands at the start of the file. */
-  readonly cursor: Cursor;
-  /** The files that are read again, in order. */
-  readonly files: readonly string[];
+export async function planLanes(context: OperationContext, names: readonly string[], state: StreamState) {
+  const ledger = await (await context.store()).ledger.read();
+  const files = assignLanes((await context.listFiles()).files, state.token.lanes, ledger);
+  const listed = new Map(files.map((file) => [file.name, file]));
+  const lanes = names.map((name) => planLane(name, context.settings, state, listed, ledger));
+  const twice = lanes.find(({ lane }, at) => lanes.findIndex((other) => other.lane === lane) < at);
+  if (twice) throw new UsageError(`Two of the files are in lane ${twice.lane}. Name only the earlier.`);
+  return lanes;
 }
 
-interface KnownFiles {
-  readonly settings: StreamSettings;
-  readonly listed: ReadonlyMap<string, ListedFile>;
-  readonly cursors: ReadonlyMap<string, Cursor>;
-  readonly ledger: readonly LedgerEntry[];
-  readonly directives: readonly Directive[];
-}
-
-export function planLaneRewind(
+/** Gives a cursor at the start of the file, and the files that are then read again, in order. */
+function planLane(
   name: string,
-  { settings, listed, cursors, ledger, directives }: KnownFiles,
-): LaneRewind {
+  { order, startAt }: StreamSettings,
+  { token: { lanes: cursors }, directives }: StreamState,
+  listed: ReadonlyMap<string, ListedFile>,
+  ledger: readonly LedgerEntry[],
+) {
   const refuse = (why: string) => new TidegateError(`Cannot rewind to ${name}: ${why}`);
-  const { order, startAt } = settings;
   const file = listed.get(name);
   if (order === "arrival") throw refuse('under order "arrival" no file comes after another. Copy it to a new name.');
   if (file === undefined) throw refuse("the stream has no such file. Give its name below the stream's root.");

@@ -5,23 +5,16 @@ import type { HaltDetails } from "../../model/errors.ts";
 import type { Catalog } from "../../model/row.ts";
 import { NO_CATALOG } from "../../pipeline/options.ts";
 import { Preview, type PreviewOptions, type StoredProgress } from "../../pipeline/preview.ts";
-import type { SchemaChange } from "../../schema/change.ts";
 import { draftGrowth } from "../../schema/draft/growth.ts";
 import { draftChanges } from "../../schema/draft/index.ts";
 import { explainUnnamed } from "../../schema/halts.ts";
 import { Survey } from "../../schema/survey/index.ts";
-import { type Problem, Problems } from "../check/problems.ts";
+import { Problems } from "../check/problems.ts";
 
-export interface Description {
-  readonly engine: Engine;
-  readonly files: number;
-  readonly steps: readonly SchemaChange[];
-  /** Why the steps may not be all. */
-  readonly problems: readonly Problem[];
-}
+export type Description = Awaited<ReturnType<typeof describeSchema>>;
 
 /** How much of a stream is read. */
-export interface Scope {
+interface Scope {
   /** What it has applied is left unread. */
   readonly progress?: StoredProgress;
   /** Files that were applied, and are read again. It is no problem if one no longer fits its table. */
@@ -29,12 +22,8 @@ export interface Scope {
   readonly untilMs?: number;
 }
 
-/** With a catalog, only what it lacks. With an engine, everything. */
-export async function describeSchema(
-  source: PreviewOptions,
-  target: Catalog | Engine,
-  scope: Scope = {},
-): Promise<Description> {
+/** With a catalog, only what it lacks. With an engine, everything. The problems say why the steps may not be all. */
+export async function describeSchema(source: PreviewOptions, target: Catalog | Engine, scope: Scope = {}) {
   if (typeof target !== "string") return (await describe(source, target, false, scope)).description;
   const { schemas = [] } = source.settings;
   const { schemasAreDatabases } = await ENGINES[target].ddl();
@@ -71,8 +60,7 @@ async function describe(source: PreviewOptions, catalog: Catalog, offline: boole
     goOn: () => clock.now() < untilMs,
   });
   if (filesRead < waiting.length) {
-    const cause = `time ran out after ${filesRead} of ${waiting.length} files`;
-    problems.warn({ code: "incomplete", cause, remedy: "Run this again once the stream has applied those." });
+    problems.ranOutOfTime(filesRead, waiting.length, "Run this again once the stream has applied those.");
   }
   const { changes, halts } = draftChanges(survey.tables, { catalog, settings, ddl, unattended: false, offline });
   halts.forEach(note);

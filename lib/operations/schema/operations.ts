@@ -9,7 +9,7 @@ const STACK_LIMIT_SECONDS = 600;
 export const check = defineOperation({
   name: "check",
   input: z.strictObject({}),
-  run: (context) => checkStream(context, { limitSeconds: context.checkpoints && STACK_LIMIT_SECONDS }),
+  run: (context) => checkStream(context, context.checkpoints && STACK_LIMIT_SECONDS),
 });
 
 /** Only the files that wait are read, since a stream's whole history may not fit in an invocation. */
@@ -17,13 +17,10 @@ export const describeLacking = defineOperation({
   name: "schema",
   input: z.strictObject({}),
   async run(context) {
-    const { stream, settings, clock } = context;
+    const { settings, clock } = context;
     const untilMs = clock.now() + 1000 * STACK_LIMIT_SECONDS;
-    const [inbox, database] = [await context.inbox(), await context.database()];
-    const [catalog, progress] = [
-      await database.readCatalog(settings.schemas),
-      await database.state.stream(stream).history(),
-    ];
+    const [inbox, catalog] = [await context.inbox(), await context.readCatalog()];
+    const progress = await (await context.store()).history();
     return await describeSchema({ inbox, settings, clock, report: () => undefined }, catalog, { progress, untilMs });
   },
 });

@@ -40,8 +40,8 @@ export const currentHalt = defineOperation({
   name: "halt",
   /** `of` is a file or a table. */
   input: z.strictObject({ of: z.string().optional() }),
-  async run({ store }, { of }) {
-    const state = await (await store()).read();
+  async run({ readState }, { of }) {
+    const state = await readState();
     const halts = of === undefined ? state.halts : laneNamesOf(state).haltsOf(of);
     return { halt: halts[0], halts };
   },

@@ -7,7 +7,6 @@ import type { HaltDetails } from "../../model/errors.ts";
 import type { Waiting } from "../../model/events.ts";
 import type { Directive } from "../../model/token.ts";
 import type { StoredState } from "../../state/token.ts";
-import { listFiles } from "../files.ts";
 import type { OperationContext } from "../operation.ts";
 
 export interface Backlog {
@@ -18,14 +17,14 @@ export interface Backlog {
   readonly waiting: readonly Waiting[];
 }
 
+/** The age of the oldest, or 0. */
+export const lagOf = (files: readonly Pick<ListedFile, "modifiedMs">[], nowMs: number): number =>
+  Math.round(nowMs - files.reduce((ms, file) => Math.min(ms, file.modifiedMs), nowMs));
+
 type Cursors = ReadonlyMap<string, { readonly file: string }>;
 
 /** The files after their lanes' cursors and those that halt, which takes no database. */
-export async function backlogAhead(
-  context: OperationContext,
-  cursors: Cursors,
-  halts: readonly HaltDetails[],
-): Promise<Backlog> {
+export async function backlogAhead(context: OperationContext, cursors: Cursors, halts: readonly HaltDetails[]) {
   const { files, reached, waiting } = await listFrom(context, cursors, [], halts);
   const isAhead = (file: ListedFile) => {
     if (halts.some((halt) => halt.file === file.name)) return true;
@@ -36,7 +35,7 @@ export async function backlogAhead(
 }
 
 /** The files that the ledger does not have as they are now. */
-export async function backlogByLedger(context: OperationContext, state: StoredState): Promise<Backlog> {
+export async function backlogByLedger(context: OperationContext, state: StoredState) {
   const { files, waiting } = await listFrom(context, state.token.lanes, state.directives, state.halts);
   const ledger = await (await context.store()).ledger.read(files.map(({ name }) => name));
   const settled = new Map(ledger.map(({ file, version }) => [file, version]));
@@ -55,7 +54,7 @@ async function listFrom(
   const early = beforeFloor(settings.startAt, directives);
   // A load is listed from its start, to show how much of it is done.
   const from = [...reached.values()].flatMap((file) => (isLoad(file) ? [] : file.name));
-  const listing = await listFiles(context, { cursors: from, names: halts.flatMap(({ file }) => file ?? []) });
+  const listing = await context.listFiles({ cursors: from, names: halts.flatMap(({ file }) => file ?? []) });
   const files = assignLanes(listing.files, cursors).filter((file) => file.size > 0 && !early(file.path));
   return { files, reached, waiting: findWaits(listing, reached, settings, directives).waiting };
 }

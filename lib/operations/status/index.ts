@@ -1,56 +1,35 @@
 import * as z from "zod";
 import { isLoad } from "../../inbox/loads.ts";
-import { type HaltDetails, TidegateError } from "../../model/errors.ts";
+import { TidegateError } from "../../model/errors.ts";
 import type { StreamStore } from "../../state/store.ts";
-import type { TableTotals } from "../../state/totals.ts";
 import { LaneNames } from "../lanes.ts";
-import { defineOperation, type OperationContext } from "../operation.ts";
-import { type Answer, isAnswer } from "../skip/answers.ts";
+import { defineOperation, type OperationContext, type OutputOf } from "../operation.ts";
+import { isAnswer } from "../skip/answers.ts";
 import type { Backlog } from "./backlog.ts";
-import { type Applied, atRest, type LoadProgress, loadProgress, readApplied } from "./load.ts";
+import { type Applied, atRest, loadProgress, readApplied } from "./load.ts";
 import { fromCheckpoint, fromTarget, type Overview } from "./overview.ts";
-import { type TableStatus, tableStatuses } from "./tables.ts";
+import { tableStatuses } from "./tables.ts";
 
 /** A cluster that has committed within this time has not paused. */
 const AWAKE_MS = 120_000;
 
-/** What only the target knows. On a stack it is left out without `--tables`, since it wakes the cluster. */
-interface Details {
-  /** Those neither replayed nor dismissed. */
-  readonly rejects: number;
-  readonly directives: readonly Answer[];
-  readonly tables: readonly TableTotals[] | undefined;
-}
-
-/** `ready` is neither paused nor halted, with its files unknown. */
-type StreamCondition = "paused" | "failing" | "halted" | "waiting" | "behind" | "caught-up" | "ready";
-
-export interface StreamStatus extends Overview, Partial<Details> {
-  readonly stream: string;
-  readonly state: StreamCondition;
-  /** The first of `halts`. */
-  readonly halt: HaltDetails | undefined;
-  /** `of` is the table, as in `byTable`. */
-  readonly halts: readonly (HaltDetails & { readonly of?: string | undefined })[];
-  readonly byTable: readonly TableStatus[];
-  /** While there are load files to apply. */
-  readonly load: LoadProgress | undefined;
-}
+export type StreamStatus = OutputOf<typeof status>;
 
 export const status = defineOperation({
   name: "status",
   /** `files` says that the inbox can be listed, as a stack's always can. */
   input: z.strictObject({ tables: z.boolean().default(false), files: z.boolean().default(false) }),
-  async run(context, { tables, files }): Promise<StreamStatus> {
+  async run(context, { tables, files }) {
     const { stream, checkpoints, clock } = context;
     const found = checkpoints ? await fromCheckpoint(context, checkpoints) : await fromTarget(context, files);
     const { backlog, facts, ...overview } = found;
-    const details = tables || !checkpoints ? await detailsOf(await context.store(), tables) : {};
+    const details = tables || !checkpoints ? await detailsOf(await context.store(), tables) : undefined;
 
     const cursors = new Map(overview.lanes.map((cursor) => [cursor.lane, cursor]));
     const names = new LaneNames({ cursors, halts: overview.halts, facts, files: backlog?.files ?? [] });
     const halts = overview.halts.map((halt) => {
       const lane = names.laneOf(halt);
+      // `of` is the table, as in `byTable`.
       return { ...halt, of: lane && names.nameOf(lane) };
     });
     const applied = backlog?.files.some(isLoad) ? await appliedOf(context, backlog, overview) : undefined;
@@ -59,24 +38,15 @@ export const status = defineOperation({
     const load = backlog && applied && loadProgress(backlog.loads, applied, nowMs);
     const isLoading = !overview.paused && byTable.some(({ state }) => state === "loading");
     return {
-      ...{ stream, state: conditionOf(overview), ...overview, halt: overview.halts[0], halts, ...details },
-      byTable: byTable.map((one) =>
-        isLoading && one.state === "loading" ? one : { ...one, load: one.load && atRest(one.load) },
-      ),
+      ...{ stream, state: conditionOf(overview), ...overview, halt: overview.halts[0], halts, ...details, byTable },
+      /** While there are load files to apply. */
       load: isLoading ? load : load && atRest(load),
     };
   },
 });
 
-function conditionOf({
-  paused,
-  lastError,
-  halts,
-  pausedLanes,
-  waiting,
-  backlogFiles,
-  runDue,
-}: Overview): StreamCondition {
+/** `ready` is neither paused nor halted, with its files unknown. */
+function conditionOf({ paused, lastError, halts, pausedLanes, waiting, backlogFiles, runDue }: Overview) {
   if (paused) return "paused";
   if (lastError) return "failing";
   if (halts.length > 0) return "halted";
@@ -97,7 +67,8 @@ async function appliedOf(context: OperationContext, { files, loads }: Backlog, o
   return new Map(loads.map((file) => [file.name, { bytes: unapplied.has(file) ? 0 : file.size }]));
 }
 
-async function detailsOf(store: StreamStore, withTables: boolean): Promise<Details> {
+/** What only the target knows. On a stack it is left out without `--tables`, since it wakes the cluster. */
+async function detailsOf(store: StreamStore, withTables: boolean) {
   return {
     rejects: await store.rejects.countOpen(),
     directives: (await store.read()).directives.filter(isAnswer),

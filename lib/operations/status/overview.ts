@@ -10,8 +10,7 @@ import { laneFacts } from "../../state/lane-facts.ts";
 import { readStream } from "../../state/stream-checkpoint.ts";
 import type { OperationContext } from "../operation.ts";
 import { isAnswer } from "../skip/answers.ts";
-import { type Backlog, backlogAhead, backlogByLedger } from "./backlog.ts";
-import { lagOf } from "./tables.ts";
+import { type Backlog, backlogAhead, backlogByLedger, lagOf } from "./backlog.ts";
 
 export interface Overview {
   readonly paused: boolean;
@@ -33,7 +32,7 @@ export interface Overview {
   readonly updatedAt: string | undefined;
 }
 
-type Found = Overview & { readonly backlog: Backlog | undefined; readonly facts?: Facts | undefined };
+export type Found = Overview & { readonly backlog: Backlog | undefined; readonly facts?: Facts | undefined };
 
 export async function fromCheckpoint(context: OperationContext, checkpoints: CheckpointStore): Promise<Found> {
   const { checkpoint = FIRST_CHECKPOINT, halts, paused, runRequests } = await readStream(checkpoints, context.stream);
@@ -62,7 +61,7 @@ export async function fromCheckpoint(context: OperationContext, checkpoints: Che
 }
 
 export async function fromTarget(context: OperationContext, withFiles: boolean): Promise<Found> {
-  const state = await (await context.store()).read();
+  const state = await context.readState();
   const { token, partitions, paused, halts, directives, facts, updatedAt } = state;
   const backlog = withFiles ? await backlogByLedger(context, state) : undefined;
   const pausedLanes = [...laneFacts("paused", facts).keys()];
@@ -80,13 +79,9 @@ export async function fromTarget(context: OperationContext, withFiles: boolean):
   };
 }
 
-async function waitsBehind(
-  stopped: readonly string[],
-  { database, settings }: OperationContext,
-  facts: Facts | undefined,
-) {
+async function waitsBehind(stopped: readonly string[], { readCatalog, settings }: OperationContext, facts?: Facts) {
   if (stopped.length === 0) return [];
-  const ties = tiesOf(await (await database()).readCatalog(settings.schemas), settings.constraints);
+  const ties = tiesOf(await readCatalog(), settings.constraints);
   return [...heldBy(stopped, laneFacts("tables", facts), ties)]
     .filter(([lane]) => !stopped.includes(lane))
     .map(([lane, cause]): Waiting => {

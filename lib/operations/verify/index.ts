@@ -26,17 +26,9 @@ export interface VerifyOptions {
   readonly onTable?: (table: string, index: number, count: number) => void;
 }
 
-export interface VerifyResult {
-  /** Every table is equal, and at least one row was compared. */
-  readonly equal: boolean;
-  readonly tables: readonly TableResult[];
-  /** Source tables that the stream skips. */
-  readonly skipped: readonly string[];
-  /** Target tables that no source table fills. */
-  readonly onlyInTarget: readonly string[];
-}
+export type VerifyResult = Awaited<ReturnType<typeof verify>>;
 
-export const verify = async (options: VerifyOptions): Promise<VerifyResult> => (await compareTables(options)).result;
+export const verify = async (options: VerifyOptions) => (await compareTables(options)).result;
 
 /** Also gives what a repair needs to read the rows that differ. */
 export async function compareTables(options: VerifyOptions) {
@@ -71,20 +63,18 @@ export async function compareTables(options: VerifyOptions) {
   const filled = new Set(pairs.map((pair) => qualifiedName(pair.target)));
   const others = withoutOverlaps(ours.tables, settings, ours).map(qualifiedName);
   const partial = names.length > 0;
-  const result: VerifyResult = {
+  const result = {
     equal,
     tables,
+    /** Source tables that the stream skips. */
     skipped: partial ? [] : skipped,
+    /** Target tables that no source table fills. */
     onlyInTarget: partial ? [] : others.filter((table) => !filled.has(table)),
   };
   return { result, pairs, source };
 }
 
-const sideOf = async ({ engine, query }: Compared): Promise<Side> => ({
-  engine,
-  query,
-  sql: await ENGINES[engine].verify(),
-});
+const sideOf = async ({ engine, query }: Compared) => ({ engine, query, sql: await ENGINES[engine].verify() });
 
 /** A table always equals itself, which would prove nothing. */
 async function refuseMirror(source: Side, target: Side, pairs: readonly Pair[]): Promise<void> {

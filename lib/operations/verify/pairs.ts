@@ -36,12 +36,6 @@ export interface Pair {
   readonly uncompared: readonly string[];
 }
 
-export interface Pairing {
-  readonly pairs: readonly Pair[];
-  readonly unpaired: readonly { readonly source: string; readonly halt: Halt }[];
-  readonly skipped: readonly string[];
-}
-
 /** A partitioned table stands for its partitions, unless only they are in the target or the stream. */
 export function withoutOverlaps(tables: readonly Table[], settings: StreamSettings, target: Catalog): Table[] {
   const all = tables as readonly (TargetTable & { partitioned?: boolean })[];
@@ -58,10 +52,11 @@ export function withoutOverlaps(tables: readonly Table[], settings: StreamSettin
     });
 }
 
-export function pairTables(sources: readonly Table[], target: Catalog, settings: StreamSettings): Pairing {
+export function pairTables(sources: readonly Table[], target: Catalog, settings: StreamSettings) {
   const router = new CatalogRouter(settings, target, []);
   const routed = new Map<string, { target: Table; sources: Omit<SourceTable, "columns">[] }>();
-  const [unpaired, skipped]: [Pairing["unpaired"][number][], string[]] = [[], []];
+  const unpaired: { source: string; halt: Halt }[] = [];
+  const skipped: string[] = [];
   for (const table of sources) {
     try {
       const key = table.key.map((at) => table.columns[at]?.name ?? "");

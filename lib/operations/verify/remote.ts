@@ -14,9 +14,7 @@ import type { Compared } from "./index.ts";
 export const describeTarget = defineOperation({
   name: "verify-target",
   input: z.strictObject({}),
-  async run({ database, settings }) {
-    return { settings, catalog: await (await database()).readCatalog(settings.schemas) };
-  },
+  run: async ({ settings, readCatalog }) => ({ settings, catalog: await readCatalog() }),
 });
 
 export const readTarget = defineOperation({

@@ -5,7 +5,7 @@ import type { ValueSettings } from "../../config/mapping.ts";
 import { qualifiedName } from "../../model/change.ts";
 import { Halt } from "../../model/errors.ts";
 import type { Column } from "../../model/row.ts";
-import { type Comparison, compareRelations, type Found } from "./checksums/compare.ts";
+import { compareRelations, type Found } from "./checksums/compare.ts";
 import { formOf } from "./checksums/forms.ts";
 import { Relation, type Side } from "./checksums/relation.ts";
 import type { Pair } from "./pairs.ts";
@@ -32,7 +32,7 @@ export interface TableResult {
   readonly problem?: string;
 }
 
-export interface Sides {
+interface Sides {
   readonly source: Side;
   readonly target: Side;
   readonly values: ValueSettings;
@@ -80,11 +80,7 @@ export async function verifyTable(pair: Pair, sides: Sides): Promise<TableResult
   }
 }
 
-function compare(
-  pair: Pair,
-  key: readonly number[],
-  { source, target, values, limit, stream }: Sides,
-): Promise<Comparison> {
+function compare(pair: Pair, key: readonly number[], { source, target, values, limit, stream }: Sides) {
   const across = (at: number) => [pair, ...pair.sources].map(({ columns }) => columns[at] as Column);
   const forms = pair.columns.map(({ type }, at) => formOf(across(at)[1]?.type ?? type, type));
   const operands = (columns: readonly Column[], isSource: boolean) =>

@@ -1,4 +1,4 @@
-import { SqlError } from "../../../apply/session.ts";
+import { succeeds } from "../../../apply/session.ts";
 import type { Queries } from "../../database.ts";
 import type { Needs, User } from "../../parts/bootstrap.ts";
 import { LOCK_GRANTS } from "../connection/activity.ts";
@@ -35,9 +35,5 @@ export async function setUpUser({ query }: Queries, { username, password }: User
   ];
   for (const statement of statements) if (statement) await query(statement);
   // These only let a lock timeout name the lock's holder, so a deploy goes on without them.
-  for (const grant of LOCK_GRANTS) {
-    await query(`GRANT ${grant} TO ${user}`).catch((error) =>
-      error instanceof SqlError ? undefined : Promise.reject(error),
-    );
-  }
+  for (const grant of LOCK_GRANTS) await succeeds(query(`GRANT ${grant} TO ${user}`));
 }

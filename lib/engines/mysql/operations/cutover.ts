@@ -6,7 +6,7 @@ import { identifier, tableName } from "../quote.ts";
 
 export const FOREIGN_KEYS = `
   SELECT table_schema, table_name, constraint_name, referenced_table_schema, referenced_table_name, NULL,
-    column_name, referenced_column_name, NULL, 0
+    0, column_name, referenced_column_name, NULL
   FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL
   ORDER BY 1, 2, 3, ordinal_position`;
 

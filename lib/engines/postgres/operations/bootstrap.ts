@@ -1,4 +1,4 @@
-import { SqlError } from "../../../apply/session.ts";
+import { succeeds } from "../../../apply/session.ts";
 import { Unavailable } from "../../../model/errors.ts";
 import type { Database, Queries } from "../../database.ts";
 import type { Needs, User } from "../../parts/bootstrap.ts";
@@ -38,7 +38,7 @@ export const DEPLOY_LOCK = "SELECT pg_advisory_lock(hashtext('tidegate deploy'))
 export async function setUpUser(database: Database, user: User, needs: Needs): Promise<void> {
   const create = () => database.transaction((queries) => createRoles(queries, user, needs));
   // Roles belong to the cluster, so a pipeline for another of its databases may have just created them.
-  await create().catch((error) => (error instanceof SqlError ? create() : Promise.reject(error)));
+  if (!(await succeeds(create()))) await create();
   const [[name] = []] = (await database.query("SELECT quote_ident(current_database())")).rows;
   await database.query(`GRANT CONNECT ON DATABASE ${name} TO ${WRITER}`);
   const wanted = needs.schemas && [OWN_SCHEMA, ...needs.schemas].map((schema) => schema.toLowerCase());
@@ -85,15 +85,10 @@ async function grantSchema({ query }: Queries, schema: string, needs: Needs): Pr
  * Any stream can use this right to keep foreign key actions from running twice, but only "replica" cannot do without.
  * Whether the grant is allowed depends on the version and the service, so only its effect is checked.
  */
-async function grantReplica(database: Database, needs: Needs): Promise<void> {
-  const succeeds = (sql: string) =>
-    database.runScript(sql).then(
-      () => true,
-      (error) => (error instanceof SqlError ? false : Promise.reject(error)),
-    );
-  await succeeds(`GRANT SET ON PARAMETER session_replication_role TO ${WRITER}`);
+async function grantReplica({ runScript }: Database, needs: Needs): Promise<void> {
+  await succeeds(runScript(`GRANT SET ON PARAMETER session_replication_role TO ${WRITER}`));
   if (!needs.replica) return;
-  if (await succeeds(`SET LOCAL ROLE ${WRITER}; SET LOCAL session_replication_role = replica`)) return;
+  if (await succeeds(runScript(`SET LOCAL ROLE ${WRITER}; SET LOCAL session_replication_role = replica`))) return;
   throw new Unavailable(
     'constraints: "replica" needs the right to set session_replication_role, which the administrator cannot grant. ' +
       `Deploy without it, run "GRANT rds_superuser TO ${WRITER}" if you accept that, and deploy again.`,

@@ -1,4 +1,4 @@
-import { SqlError, type Text } from "../../../apply/session.ts";
+import { succeeds, type Text } from "../../../apply/session.ts";
 import type { TargetName } from "../../../model/row.ts";
 import type { Queries } from "../../database.ts";
 import type { Grants } from "../../parts/check.ts";
@@ -44,14 +44,9 @@ export async function readGrants({ query }: Queries): Promise<Grants> {
     toUse: async (schema) =>
       (await ofSchema(schema, "USAGE")) === "t" ? undefined : `GRANT USAGE ON SCHEMA ${quote(schema)} TO ${user}`,
     async toReplicate() {
-      try {
-        // The setting lasts for this one statement.
-        await query("SELECT set_config('session_replication_role', 'replica', true)");
-        return undefined;
-      } catch (error) {
-        if (!(error instanceof SqlError)) throw error;
-        return `GRANT SET ON PARAMETER session_replication_role TO ${user}`;
-      }
+      // The setting lasts for this one statement.
+      const isAllowed = await succeeds(query("SELECT set_config('session_replication_role', 'replica', true)"));
+      return isAllowed ? undefined : `GRANT SET ON PARAMETER session_replication_role TO ${user}`;
     },
   };
 }

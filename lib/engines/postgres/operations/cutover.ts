@@ -7,7 +7,7 @@ import { identifier } from "../quote.ts";
 
 export const FOREIGN_KEYS = `
   SELECT n.nspname, c.relname, o.conname, pn.nspname, p.relname, CASE WHEN p.relkind = 'r' THEN 'ONLY ' END,
-    a.attname, pa.attname, ' COLLATE ' || nullif(pa.attcollation, 0)::regcollation, (o.confmatchtype = 'f')::int
+    (o.confmatchtype = 'f')::int, a.attname, pa.attname, ' COLLATE ' || nullif(pa.attcollation, 0)::regcollation
   FROM pg_constraint o CROSS JOIN unnest(o.conkey, o.confkey) WITH ORDINALITY k (own, theirs, place)
   JOIN pg_class c ON c.oid = o.conrelid JOIN pg_namespace n ON n.oid = c.relnamespace
   JOIN pg_class p ON p.oid = o.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
@@ -66,7 +66,7 @@ async function advance(database: Database, sequence: Sequence, dryRun: boolean):
   return { outcome: behind ? "advanced" : "ahead", next: String(next) };
 }
 
-export async function findCounters(database: Database, tables: readonly TargetTable[]) {
+export async function findCounters(database: Database, tables: readonly TargetTable[]): Promise<TargetCounter[]> {
   const sequences = new Map<string, Sequence>();
   for (const row of (await database.query(SEQUENCES)).rows) {
     const [name = "", schema = "", step = "", least = "", most = "", id, column = ""] = row as readonly string[];
@@ -80,11 +80,9 @@ export async function findCounters(database: Database, tables: readonly TargetTa
   }
   return [...sequences.values()]
     .filter(({ schema, users }) => users.length > 0 || tables.some((table) => table.schema === schema))
-    .map(
-      (sequence): TargetCounter => ({
-        name: sequence.name,
-        columns: sequence.users.map(({ table, column }) => `${qualifiedName(table)}.${column}`),
-        advance: (dryRun) => advance(database, sequence, dryRun),
-      }),
-    );
+    .map((sequence) => ({
+      name: sequence.name,
+      columns: sequence.users.map(({ table, column }) => `${qualifiedName(table)}.${column}`),
+      advance: (dryRun) => advance(database, sequence, dryRun),
+    }));
 }

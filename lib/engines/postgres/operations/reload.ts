@@ -1,5 +1,5 @@
 import type { TargetTable } from "../../../apply/facts.ts";
-import { SqlError } from "../../../apply/session.ts";
+import { succeeds } from "../../../apply/session.ts";
 import { qualifiedName } from "../../../model/change.ts";
 import { TidegateError } from "../../../model/errors.ts";
 import type { Queries } from "../../database.ts";
@@ -12,14 +12,9 @@ const relation = (table: TargetTable) => (table as PostgresTable).only;
 
 async function becomeReplica({ query }: Queries): Promise<boolean> {
   await query("SAVEPOINT replica");
-  try {
-    await query("SET LOCAL session_replication_role = replica");
-    return true;
-  } catch (error) {
-    if (!(error instanceof SqlError)) throw error;
-    await query("ROLLBACK TO SAVEPOINT replica");
-    return false;
-  }
+  const isReplica = await succeeds(query("SET LOCAL session_replication_role = replica"));
+  if (!isReplica) await query("ROLLBACK TO SAVEPOINT replica");
+  return isReplica;
 }
 
 /** What would act on a delete, for a user who may not turn triggers and foreign keys off. */
@@ -43,11 +38,7 @@ async function obstacle({ query }: Queries, table: TargetTable, children: readon
   return rows[0] && `its ${rows[0][0]} would run`;
 }
 
-export async function emptyTable(
-  queries: Queries,
-  table: TargetTable,
-  children: readonly TargetTable[],
-): Promise<void> {
+export async function emptyTable(queries: Queries, table: TargetTable, children: readonly TargetTable[]) {
   const { query } = queries;
   await query("SET LOCAL row_security = off");
   const reason = (await becomeReplica(queries)) ? undefined : await obstacle(queries, table, children);

@@ -13,13 +13,6 @@ export interface Found {
   readonly columns: readonly number[];
 }
 
-export interface Comparison {
-  sourceRows: number;
-  targetRows: number;
-  equal: boolean;
-  readonly found: Found[];
-}
-
 const NOTHING: Sum = { rows: 0, checksum: 0n };
 
 /** Both sides work at once. A fault is thrown only when neither is still busy. */
@@ -65,13 +58,8 @@ const inKeyOrder = (one: Found, other: Found) =>
   one.key.join().localeCompare(other.key.join(), "en", { numeric: true });
 
 /** Stops looking for keys once it has `wanted` of them. Rows are always counted to the end. */
-export async function compareRelations(
-  sources: readonly Relation[],
-  target: Relation,
-  axis: Axis,
-  wanted: number,
-): Promise<Comparison> {
-  const result: Comparison = { sourceRows: 0, targetRows: 0, equal: true, found: [] };
+export async function compareRelations(sources: readonly Relation[], target: Relation, axis: Axis, wanted: number) {
+  const result = { sourceRows: 0, targetRows: 0, equal: true, found: [] as Found[] };
 
   async function sum<S extends Sum>(from: readonly Relation[], read: (relation: Relation) => Promise<[bigint, S][]>) {
     const [ofTarget = [], ...ofSources] = await allSettled([target, ...from].map(read));

@@ -46,7 +46,10 @@ export interface Shape {
 }
 
 export class Relation {
+  private readonly from: string;
+  private readonly keyOperands: readonly Operand[];
   private readonly fields: readonly string[];
+  private readonly totals: string;
   private readonly positions: Positions;
 
   /** `judged` joins the rows that the shape's `where` keeps to their results, once `filteredWithin` has found them. */
@@ -55,7 +58,10 @@ export class Relation {
     private readonly shape: Shape,
     private readonly judged = "",
   ) {
+    this.from = side.sql.relation(shape.table);
+    this.keyOperands = shape.key.flatMap((at) => shape.operands[at] ?? []);
     this.fields = shape.operands.map((operand) => this.field(operand));
+    this.totals = `COUNT(*), SUM(${this.checksum(this.fields)})`;
     const key = shape.key.map((at) => this.fields[at] as string);
     this.positions = { number: this.value(this.keyOperands[0] as Operand), hash: this.checksum(key) };
   }
@@ -76,8 +82,8 @@ export class Relation {
       return { column, form: column.type.kind === "bits" && column.type.length === 1 ? "number" : "text", clean };
     });
     const hash = this.hash(["'where'", ...operands.map((operand) => this.field(operand))]);
-    const values = [hash, ...operands.map((operand) => this.formatted(operand))].join(", ");
-    const rows = await this.select(`DISTINCT ${values}`, range, small ? "" : `LIMIT ${ROWS_AT_ONCE + 1}`);
+    const values = [`DISTINCT ${hash}`, ...operands.map((operand) => this.formatted(operand))];
+    const rows = await this.select(values, range, small ? "" : `LIMIT ${ROWS_AT_ONCE + 1}`);
     if (!small && rows.length > ROWS_AT_ONCE) return undefined;
     const { sql } = this.side;
     const literal = (text: Text) => (text === null ? "NULL" : sql.literal(text));
@@ -97,7 +103,7 @@ export class Relation {
 
   async sumByBucket(range: KeyRange): Promise<[bigint, Sum][]> {
     const bucket = bucketSql(range, this.positions, this.side.sql);
-    const rows = await this.select(`${bucket}, ${this.totals}`, range, "GROUP BY 1");
+    const rows = await this.select([bucket, this.totals], range, "GROUP BY 1");
     return rows.map(([at, count, sum]) => [BigInt(at as string), toSum(count, sum)]);
   }
 
@@ -108,26 +114,21 @@ export class Relation {
     );
     // Grouped by its labels too, since MySQL's MIN garbles text that was converted from another character set.
     const groups = [1, ...labels.map((_, at) => at + 4)].join(", ");
-    const rows = await this.select(
-      [this.positions.hash, this.totals, ...labels].join(", "),
-      range,
-      `GROUP BY ${groups}`,
-    );
+    const rows = await this.select([this.positions.hash, this.totals, ...labels], range, `GROUP BY ${groups}`);
     return rows.map(([hash, count, sum, ...key]) => [BigInt(hash as string), { ...toSum(count, sum), key }]);
   }
 
   /** Each column's part of the checksum, for the rows whose keys have these hashes. */
   async fieldsByKey(range: KeyRange, hashes: readonly bigint[]): Promise<[bigint, readonly Text[]][]> {
     const { hash } = this.positions;
-    const rows = await this.select([hash, ...this.fields].join(", "), range, `AND ${hash} IN (${hashes.join(", ")})`);
+    const rows = await this.select([hash, ...this.fields], range, `AND ${hash} IN (${hashes.join(", ")})`);
     return rows.map(([found, ...fields]) => [BigInt(found as string), fields]);
   }
 
-  private async select(list: string, range: KeyRange, rest: string) {
+  private async select(list: readonly string[], range: KeyRange, rest: string) {
     const conditions = [this.current, ...conditionsOf(range, this.positions, this.side.sql)];
-    return (
-      await this.side.query(`SELECT ${list} FROM ${this.from} ${this.judged} WHERE ${conditions.join(" AND ")} ${rest}`)
-    ).rows;
+    const sql = `SELECT ${list.join(", ")} FROM ${this.from} ${this.judged} WHERE ${conditions.join(" AND ")} ${rest}`;
+    return (await this.side.query(sql)).rows;
   }
 
   private get current(): string {
@@ -135,18 +136,6 @@ export class Relation {
     if (!column) return "1 = 1";
     if (column.type.kind.startsWith("timestamp")) return `${this.value({ column, form: "text" })} IS NULL`;
     return `COALESCE(${this.formatted({ column, form: "number" })}, '0') = '0'`;
-  }
-
-  private get from(): string {
-    return this.side.sql.relation(this.shape.table);
-  }
-
-  private get keyOperands(): Operand[] {
-    return this.shape.key.flatMap((at) => this.shape.operands[at] ?? []);
-  }
-
-  private get totals(): string {
-    return `COUNT(*), SUM(${this.checksum(this.fields)})`;
   }
 
   private value({ column, clean = String }: Operand): string {

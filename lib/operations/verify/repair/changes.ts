@@ -42,11 +42,7 @@ export function obstacle(result: TableResult, pair: Pair | undefined): string | 
   return isCut ? `a key that differs has ${LABEL_CHARACTERS} characters or more` : undefined;
 }
 
-export async function correctionsOf(
-  source: Side,
-  pair: Pair,
-  differences: readonly Difference[],
-): Promise<Corrections[]> {
+export async function correctionsOf(source: Side, pair: Pair, differences: readonly Difference[]) {
   const keyIn = (columns: readonly Column[]) => pair.key.map((at) => columns[at] as Column);
   const keysOf = (some: readonly Difference[]) =>
     some.map(({ key }) => keyIn(pair.columns).map(({ name }) => key[name] ?? null));
@@ -56,12 +52,8 @@ export async function correctionsOf(
   for (const [index, { table, columns }] of pair.sources.entries()) {
     const named = { schema: table.schema, name: table.name };
     const rows = await readRows(source, table, keyIn(columns), wanted);
-    corrections.push({
-      op: "upsert",
-      table: named,
-      columns: table.columns.map(({ name, type }) => ({ name, type })),
-      rows,
-    });
+    const all = table.columns.map(({ name, type }) => ({ name, type }));
+    corrections.push({ op: "upsert", table: named, columns: all, rows });
     // These keys were read from the target, so they have its types.
     const key = keyIn(columns).map(({ name }, at) => ({ name, type: (keyIn(pair.columns)[at] as Column).type }));
     if (index === 0) corrections.push({ op: "delete", table: named, columns: key, rows: extra });

@@ -3,7 +3,7 @@
 import { qualifiedName } from "../../../model/change.ts";
 import { TidegateError } from "../../../model/errors.ts";
 import type { Site } from "../../site.ts";
-import { compareTables, type VerifyOptions, type VerifyResult, verify } from "../index.ts";
+import { compareTables, type VerifyOptions, verify } from "../index.ts";
 import type { Difference, TableResult } from "../table.ts";
 import { type Corrections, correctionsOf, obstacle } from "./changes.ts";
 import { readProgress, writeCorrections } from "./operations.ts";
@@ -18,13 +18,10 @@ export interface RepairOptions extends VerifyOptions {
   confirm(tables: readonly TableResult[]): Promise<void>;
 }
 
-export interface RepairResult extends VerifyResult {
-  readonly repaired: { readonly written: number; readonly deleted: number };
-  readonly notRepaired: readonly { readonly table: string; readonly reason: string }[];
-}
+export type RepairResult = Awaited<ReturnType<typeof repair>>;
 
 /** The result is that of a comparison after the repair. */
-export async function repair(options: RepairOptions): Promise<RepairResult> {
+export async function repair(options: RepairOptions) {
   const { site, readsFiles } = options;
   let agreed: Set<string> | undefined;
   for (let attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
@@ -53,11 +50,8 @@ export async function repair(options: RepairOptions): Promise<RepairResult> {
     }
     if (!(await site.run(writeCorrections, { progress, corrections }))) continue;
     const count = (op: string) => corrections.reduce((sum, some) => sum + (some.op === op ? some.rows.length : 0), 0);
-    return {
-      ...(await verify(options)),
-      repaired: { written: count("upsert"), deleted: count("delete") },
-      notRepaired,
-    };
+    const repaired = { written: count("upsert"), deleted: count("delete") };
+    return { ...(await verify(options)), repaired, notRepaired };
   }
   throw refusal(
     "the stream kept committing while the rows were compared. Name fewer tables with --table, or stop the producer for a moment.",

@@ -2,6 +2,7 @@
  * The target's half of a repair. A row that was read from the source is written only if the stream has committed
  * nothing since before it was read. So it never replaces a newer row, and later changes go on from it.
  */
+
 import * as z from "zod";
 import type { StreamWriter, TargetTransaction } from "../../../apply/target.ts";
 import { Mapper } from "../../../mapping/mapper.ts";
@@ -11,6 +12,7 @@ import type { Row } from "../../../model/row.ts";
 import type { StoredState } from "../../../state/token.ts";
 import { findBlockers } from "../../cutover/blockers.ts";
 import { defineOperation, type OperationContext } from "../../operation.ts";
+import { beginOutsideRun } from "../../outside-run.ts";
 import type { Corrections } from "./changes.ts";
 
 const progressOf = ({ token, partitions }: StoredState): string =>
@@ -20,7 +22,7 @@ export const readProgress = defineOperation({
   name: "repair-progress",
   input: z.strictObject({ readsFiles: z.boolean() }),
   async run(context, { readsFiles }) {
-    const progress = progressOf(await (await context.store()).read());
+    const progress = progressOf(await context.readState());
     const blockers = readsFiles ? (await findBlockers.run(context, {})).blockers : [];
     return { progress, backlog: blockers.filter(({ kind }) => kind !== "rejects").map(({ message }) => message) };
   },
@@ -33,7 +35,8 @@ export const writeCorrections = defineOperation({
   /** False if the stream has moved, in which case nothing was written. */
   async run(context, { progress, corrections }): Promise<boolean> {
     try {
-      return await write(context, progress, corrections);
+      await write(context, progress, corrections);
+      return true;
     } catch (error) {
       await (await context.database()).query("ROLLBACK").catch(() => undefined);
       if (error instanceof Fenced) return false;
@@ -45,15 +48,11 @@ export const writeCorrections = defineOperation({
   },
 });
 
-async function write(
-  context: OperationContext,
-  progress: string,
-  corrections: readonly Corrections[],
-): Promise<boolean> {
+async function write(context: OperationContext, progress: string, corrections: readonly Corrections[]): Promise<void> {
   const { stream, settings } = context;
   const [database, store] = [await context.database(), await context.store()];
   const state = await store.claim();
-  const catalog = await database.readCatalog(settings.schemas);
+  const catalog = await context.readCatalog();
   const policy = { ...settings, onConflict: "converge", cascades: "not-in-files", rowByRow: () => {} } as const;
   const writer = await database.writer(stream, catalog, policy);
   // A database formats its numbers in one way, whatever the files do.
@@ -63,23 +62,12 @@ async function write(
     corrections.filter((some) => some.op === op).flatMap((some) => rowsOf(some, mapper)),
   );
 
-  const transaction = writer.begin(state.token);
-  // Keeping nothing opens the transaction, which takes the stream's lock.
-  await transaction.keepRejects([]);
+  const { transaction, commit } = await beginOutsideRun(writer, state.token);
   if (progressOf(await store.lockAndRead()) !== progress) throw new Fenced("the stream has moved");
   await applyInAnyOrder([...upserts, ...deletes], writer, transaction);
   // A delete may have taken one of them along: by a cascade, or by a key that differs only in case.
   if (deletes.length > 0) await applyInAnyOrder(upserts, writer, transaction);
-  const { rule } = state.token;
-  await transaction.commit({
-    cursors: new Map(),
-    rule,
-    ledger: [],
-    pruned: [],
-    totals: new Map(),
-    spentDirectives: [],
-  });
-  return true;
+  await commit();
 }
 
 function rowsOf({ op, table, columns, rows }: Corrections, mapper: Mapper): Row[] {
@@ -95,11 +83,7 @@ function rowsOf({ op, table, columns, rows }: Corrections, mapper: Mapper): Row[
 }
 
 /** A row that a foreign key or a unique index refuses is tried again after the others, for as long as that helps. */
-async function applyInAnyOrder(
-  rows: readonly Row[],
-  writer: StreamWriter,
-  transaction: TargetTransaction,
-): Promise<void> {
+async function applyInAnyOrder(rows: readonly Row[], writer: StreamWriter, transaction: TargetTransaction) {
   for (let left = rows; left.length > 0; ) {
     const { failures } = await transaction.apply(writer.stage(left.map((row) => [row])), () => true);
     if (failures.length === left.length) throw failures[0]?.halt;
