@@ -9,8 +9,6 @@ import type { Catalog, Column, Table, TargetName } from "../model/row.ts";
 import { mappingHalt } from "./halts.ts";
 import { type MappingSettings, sameName, setColumns, settingsOfEntry, type TargetSettings } from "./settings.ts";
 
-export type { MappingSettings };
-
 type Schemas = Pick<Catalog, "defaultSchema" | "schemas"> & Partial<Pick<Catalog, "engine">>;
 
 const RESERVED_SCHEMA = /^(?:tidegate|pg_.*|information_schema|mysql|performance_schema|sys)$/i;

@@ -18,17 +18,14 @@ import {
   findTable,
   fullName,
   keyColumnName,
-  type MappingSettings,
   renamedTable,
   settingsOfTargets,
   tableSettings,
   targetColumnName,
   targetsOf,
 } from "./names.ts";
-import { setColumns, sourceMarks, type TargetSettings } from "./settings.ts";
+import { type MappingSettings, setColumns, sourceMarks, type TargetSettings } from "./settings.ts";
 import { type RoutedSource, type Source, Sources } from "./sources.ts";
-
-export type { Route };
 
 function keyIndexes(names: readonly string[], table: Table, settings: TableSettings): number[] {
   return names.map((name) => {
@@ -39,9 +36,8 @@ function keyIndexes(names: readonly string[], table: Table, settings: TableSetti
 
 function declaredKey(table: Table, settings: TableSettings): number[] | undefined {
   return settings.key?.map((name) => {
-    const [bySource = -1] = keyIndexes([name], table, settings);
-    const index = findColumn(name, table) >= 0 ? findColumn(name, table) : bySource;
-    if (index >= 0) return index;
+    const index = [findColumn(name, table), ...keyIndexes([name], table, settings)].find((at) => at >= 0);
+    if (index !== undefined) return index;
     const cause = `the declared key column "${name}" is not in ${qualifiedName(table)}`;
     throw mappingHalt(table, cause, 'Correct the table\'s "key" in the configuration.');
   });

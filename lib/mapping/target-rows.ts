@@ -2,11 +2,10 @@
 import { type Change, type Layout, qualifiedName } from "../model/change.ts";
 import { Halt } from "../model/errors.ts";
 import type { Row, TableMode, TransactionId, Value } from "../model/row.ts";
-import { Binding, type BindingContext } from "./binding.ts";
+import { Binding, type BindingContext, type Route } from "./binding.ts";
 import { type ColumnChecks, filteredByAbsentColumn, refuseOtherKey, refuseWiderKey } from "./checks.ts";
 import { ComputedColumns } from "./computed.ts";
 import { ModeBinding } from "./modes.ts";
-import type { Route } from "./routes.ts";
 import { RowBuilder } from "./rows.ts";
 
 const APPEND: TableMode = { kind: "append" };

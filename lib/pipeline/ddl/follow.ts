@@ -77,7 +77,7 @@ export class DdlFollower {
       if (!(error instanceof Halt)) throw error;
       const [rejection, first] = [this.options.policy.rejectionFor(error), this.segments.first];
       return rejection && first && !this.rejection
-        ? { ...REREAD, cause: "reread", reject: { first, rejection } }
+        ? { kind: "end", cause: "reread", reject: { first, rejection } }
         : haltWith(error);
     } finally {
       // If this fails the connection is gone, and the transaction with it.
@@ -111,15 +111,13 @@ export class DdlFollower {
     let pending: SourceEntry[] = [];
     for (const entry of reviewed.entries) {
       if (entry.kind !== "control") pending.push(entry);
-      else {
-        if (reviewed.changes.has(entry)) {
-          await this.rows(pending, true);
-          pending = [];
-          await (this.options.settings.onDdl === "apply" ? this.apply(entry, reviewed) : this.examine(entry, reviewed));
-          this.last = entry.position;
-        }
-        this.options.onControl(entry);
+      else if (reviewed.changes.has(entry)) {
+        await this.rows(pending, true);
+        pending = [];
+        await (this.options.settings.onDdl === "apply" ? this.apply(entry, reviewed) : this.examine(entry, reviewed));
+        this.last = entry.position;
       }
+      if (entry.kind === "control") this.options.onControl(entry);
     }
     await this.rows(pending, fate.kind === "ended");
   }

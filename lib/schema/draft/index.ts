@@ -25,20 +25,16 @@ export interface DraftOptions {
   readonly offline?: boolean;
 }
 
-export interface Draft {
-  readonly changes: SchemaChange[];
-  /** Why the changes may not be enough. */
-  readonly halts: HaltDetails[];
-}
-
 const SCHEMALESS =
   "-- Debezium without schemas gives dates as numbers and decimals as base64. These types keep them so.";
 
 const terminated = (statements: readonly string[]) => statements.map((statement) => `${statement};`);
 
-export function draftChanges(surveys: readonly TableSurvey[], options: DraftOptions): Draft {
+/** `halts` say why the `changes` may not be enough. */
+export function draftChanges(surveys: readonly TableSurvey[], options: DraftOptions) {
   const { catalog, settings, ddl, unattended, offline } = options;
-  const draft: Draft = { changes: [], halts: [] };
+  const changes: SchemaChange[] = [];
+  const halts: HaltDetails[] = [];
   const schemas = new Set(offline ? [catalog.defaultSchema] : catalog.schemas);
   for (const survey of surveys) {
     attempt(survey.first, () => {
@@ -47,14 +43,14 @@ export function draftChanges(surveys: readonly TableSurvey[], options: DraftOpti
       else createTable(survey);
     });
   }
-  return draft;
+  return { changes, halts };
 
   function attempt({ file, line }: FilePosition, work: () => void): void {
     try {
       work();
     } catch (error) {
       if (!(error instanceof Halt)) throw error;
-      draft.halts.push(error.at(file, line).details);
+      halts.push(error.at(file, line).details);
     }
   }
 
@@ -135,7 +131,7 @@ export function draftChanges(surveys: readonly TableSurvey[], options: DraftOpti
 
   function define(column: ColumnSurvey, survey: TableSurvey, widths: Widths) {
     const { type, guess } = column.choose();
-    if (column.unstorable && type.kind !== "binary") draft.halts.push(holdsNul(survey.name, column.name));
+    if (column.unstorable && type.kind !== "binary") halts.push(holdsNul(survey.name, column.name));
     const comment = guess && unattended ? guessComment(type, ddl) : undefined;
     const sql = column.name === survey.sequence ? ddl.sequenceType : ddl.type(type, widths);
     return { name: columnSql(column.name, survey), type: sql, nullable: true, comment, guess };
@@ -155,6 +151,6 @@ export function draftChanges(surveys: readonly TableSurvey[], options: DraftOpti
 
   function push(action: SchemaChange["action"], survey: TableSurvey, statements: string[], more = {}): void {
     const { name, first } = survey;
-    draft.changes.push({ action, table: qualifiedName(name), schema: name.schema, statements, ...first, ...more });
+    changes.push({ action, table: qualifiedName(name), schema: name.schema, statements, ...first, ...more });
   }
 }

@@ -17,12 +17,6 @@ export interface SurveyContext {
   readonly budget: Budget;
 }
 
-export interface ChosenType {
-  readonly type: ColumnType;
-  /** Set if it is a guess: the comment that says so. */
-  readonly guess: string | undefined;
-}
-
 export type Observer = (cell: NonNullable<Cell>) => void;
 
 const MOST_LABELS = 100;
@@ -71,7 +65,8 @@ export class ColumnSurvey {
     };
   }
 
-  choose(): ChosenType {
+  /** `guess` is set if the type is a guess: the comment that says so. */
+  choose(): { type: ColumnType; guess: string | undefined } {
     const { declared, guessed } = this;
     const { limits } = this.context;
     const lacksScale = declared?.kind === "decimal" && !limits.unconstrainedDecimal && !hasDecimal(declared, limits);
