@@ -42,8 +42,12 @@ function isAfter(time: Value, than: Value): boolean {
   if (time === than) return false;
   if (!time || !than) return true;
   const [plain, plainThan] = [plainUtcTime(time), plainUtcTime(than)];
-  // Times of one form sort as text, which saves parsing them, unless one may be the other with more zeros.
-  if (plain && plainThan && plain[10] === plainThan[10] && !plain.startsWith(plainThan)) return plain > plainThan;
+  if (plain && plainThan && plain[10] === plainThan[10]) {
+    // Times of one form sort as text, which saves parsing them, unless one may be the other with more zeros.
+    const start = plain.slice(0, plainThan.length);
+    if (start > plainThan) return true;
+    if (start < plainThan) return false;
+  }
   const [one, other] = [parseMoment(time), parseMoment(than)];
   return !one || !other || one.compare(other) > 0;
 }
