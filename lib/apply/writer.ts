@@ -69,7 +69,7 @@ export class Writer implements StreamWriter {
     const suspension = this.#cascades.suspend(transactions, false);
     const approach = { guesses: new Guesses(), singly: unfolded, careful: false, ends: true, suspension };
     const plan = conflicting.size === 0 ? planWrites(this.#planning, transactions, approach) : undefined;
-    this.#prepared.set(staged, { suspension, plan });
+    this.#prepared.set(staged, { suspension, plan, withChecks: plan && suspension?.withChecks(plan) });
     return staged;
   }
 
@@ -123,7 +123,7 @@ export class Writer implements StreamWriter {
     tolerate: (failure: Failure) => boolean,
   ) {
     const { transactions } = staged;
-    const { ends, chunked } = parts;
+    const { channel, ends, chunked } = parts;
     const prepared = this.#prepared.get(staged);
     this.#prepared.delete(staged);
     const refused = this.#cascades.admit(transactions);
@@ -135,16 +135,19 @@ export class Writer implements StreamWriter {
       !chunked?.checksAtOnce &&
       (!suspension?.size || prepared?.suspension);
     const plan = fitsChunk && refused.size === 0 ? prepared?.plan : undefined;
+    const withChecks = plan && !chunked && this.#hints.conflicting.size === 0 ? prepared?.withChecks : undefined;
     this.#hints.nextBatch();
     const applier = new Applier({
-      ...parts,
+      channel,
+      ends,
+      chunked,
       planning: this.#planning,
       hints: this.#hints,
       cascades: this.#cascades,
       rejectsChange: this.policy.rejectsChange,
       refused: refused.size > 0 ? refused : undefined,
     });
-    return applier.apply(transactions, { suspension, plan }, tolerate);
+    return applier.apply(transactions, { suspension, plan, withChecks }, tolerate);
   }
 
   #commit(channel: Channel, bookkeeping: Bookkeeping, progress: Progress): Promise<void> {

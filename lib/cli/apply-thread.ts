@@ -15,6 +15,8 @@ import type { ReadProgress } from "../pipeline/progress.ts";
 
 /** V8's young generation is three of these. */
 const SEMI_SPACE_MB = 64;
+/** Waking the main thread for each small commit costs a twentieth of the commit. */
+const GATHER_EVENTS_MS = 10;
 const ROLE = "tidegate apply";
 /** A thread cannot load TypeScript. */
 const IS_BUILT = !import.meta.url.endsWith(".ts");
@@ -23,7 +25,7 @@ type Job = Omit<ApplyOptions, "report" | "onProgress">;
 type OnProgress = ApplyOptions["onProgress"];
 type Message =
   | { readonly progress: ReadProgress }
-  | { readonly event: LogEvent }
+  | { readonly events: readonly LogEvent[] }
   | { readonly halted: boolean }
   | { readonly error: string; readonly usage: boolean };
 
@@ -76,7 +78,7 @@ function inOneThread(job: Job, report: Report, onProgress: OnProgress): Promise<
     worker.on("error", reject);
     worker.on("exit", () => reject(new Error("the applying thread ended without a result")));
     worker.on("message", (message: Message) => {
-      if ("event" in message) report(message.event);
+      if ("events" in message) for (const event of message.events) report(event);
       else if ("progress" in message) onProgress?.(message.progress);
       else if ("halted" in message) resolve(message.halted);
       else reject(message.usage ? new UsageError(message.error) : new TidegateError(message.error));
@@ -87,12 +89,19 @@ function inOneThread(job: Job, report: Report, onProgress: OnProgress): Promise<
 async function serve(port: MessagePort): Promise<void> {
   // Node 20 has none, so `pg` would load all of `fetch` to find out where it runs.
   if (!("navigator" in globalThis)) Object.assign(globalThis, { navigator: { userAgent: "Node.js/20" } });
-  const send = (message: Message) => port.postMessage(message);
+  const events: LogEvent[] = [];
+  const flush = () => events.length > 0 && port.postMessage({ events: events.splice(0) });
+  const report: Report = (event) => void (events.push(event) === 1 && setTimeout(flush, GATHER_EVENTS_MS));
+  const send = (message: Message) => {
+    flush();
+    port.postMessage(message);
+  };
   const [[{ job, showsProgress }]] = await Promise.all([once(port, "message"), import("../pipeline/apply-files.ts")]);
   try {
     const onProgress: OnProgress = showsProgress ? (progress) => send({ progress }) : undefined;
-    send({ halted: await applyHere(job, (event) => send({ event }), onProgress) });
+    send({ halted: await applyHere(job, report, onProgress) });
   } catch (error) {
+    flush();
     if (!(error instanceof TidegateError)) throw error;
     send({ error: error.message, usage: error instanceof UsageError });
   }

@@ -27,10 +27,8 @@ export const addPartition = (tables: StreamTables, name: string): Statement[] =>
   ]);
 
 /** Waits for the partition's commit in flight, and then keeps other runners and operators out. */
-export const lockPartition = (tables: StreamTables, name: string): Statement => ({
-  ...tables.statement(`SELECT commit_number FROM ${tables.name("partitions")} ${ONE} FOR UPDATE`, name),
-  prepare: true,
-});
+export const lockPartition = (tables: StreamTables, name: string): Statement =>
+  tables.prepared(`SELECT commit_number FROM ${tables.name("partitions")} ${ONE} FOR UPDATE`, name);
 
 export const lockPartitions = (tables: StreamTables): Statement =>
   tables.statement(`SELECT name FROM ${tables.name("partitions")} WHERE stream = $1 ORDER BY name FOR UPDATE`);
@@ -65,7 +63,7 @@ export const forgetSpent = (tables: StreamTables): Statement =>
 export function advancePartition(tables: StreamTables, name: string, commit: number, progress: Progress): Statement[] {
   const sql = `UPDATE ${tables.name("partitions")} SET commit_number = $3, rule_state = $4, halt = NULL, ${TOUCHED} ${ONE}`;
   return [
-    { ...tables.statement(sql, name, commit, progress.rule && JSON.stringify(progress.rule)), prepare: true },
+    tables.prepared(sql, name, commit, progress.rule && JSON.stringify(progress.rule)),
     ...tables.saveJson(
       "facts",
       "name",

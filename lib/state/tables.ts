@@ -21,10 +21,11 @@ export const madeByNewerRelease = (what: string): Halt =>
     remedy: "Upgrade Tidegate. Nothing was changed.",
   });
 
-const inChunks = <T>(items: readonly T[]): T[][] =>
-  Array.from({ length: Math.ceil(items.length / ROWS_PER_STATEMENT) }, (_, at) =>
-    items.slice(at * ROWS_PER_STATEMENT, (at + 1) * ROWS_PER_STATEMENT),
-  );
+function inChunks<T>(items: readonly T[]): T[][] {
+  const chunks: T[][] = [];
+  for (let at = 0; at < items.length; at += ROWS_PER_STATEMENT) chunks.push(items.slice(at, at + ROWS_PER_STATEMENT));
+  return chunks;
+}
 
 /** Throws `SqlError` if the database refuses one. */
 export async function execute({ session }: Driver, statements: readonly Statement[]): Promise<readonly Result[]> {
@@ -69,6 +70,11 @@ export class StreamTables {
     return { sql, params: [this.stream, ...params].map(toText) };
   }
 
+  /** The same, for one that every commit sends. */
+  prepared(sql: string, ...params: Field[]): Statement {
+    return { prepare: true, ...this.statement(sql, ...params) };
+  }
+
   /** `sql` ends in `IN`. It is repeated as often as the names need. */
   among(sql: string, names: readonly string[]): Statement[] {
     return inChunks(names).map((some) => this.statement(`${sql} ${placeholders(1, some.length, 2)}`, ...some));
@@ -86,9 +92,11 @@ export class StreamTables {
 
   /** Stores each value as JSON under its name, or removes the name if the value is undefined. */
   saveJson(table: string, key: string, column: string, values: Iterable<readonly [string, unknown]>): Statement[] {
-    const all = [...values];
-    const removed = all.flatMap(([name, value]) => (value === undefined ? [name] : []));
-    const kept = all.flatMap(([name, value]) => (value === undefined ? [] : [[name, JSON.stringify(value)]]));
+    const [removed, kept]: [string[], Field[][]] = [[], []];
+    for (const [name, value] of values) {
+      if (value === undefined) removed.push(name);
+      else kept.push([name, JSON.stringify(value)]);
+    }
     const merge: Merge = { table, key: ["stream", key], columns: [column], existing: "replace" };
     return [...this.remove(table, key, removed), ...this.merge(merge, kept)];
   }

@@ -6,7 +6,7 @@ import { Fenced, type HaltDetails } from "../model/errors.ts";
 import { type Cursor, type Directive, type Fence, TOKEN_VERSION } from "../model/token.ts";
 import { laneFacts } from "./lane-facts.ts";
 import { parsePartitions, type StoredPartition, selectPartitions, spentFact } from "./partitions.ts";
-import { type Field, isoTime, madeByNewerRelease, type StreamTables, toText } from "./tables.ts";
+import { type Field, isoTime, madeByNewerRelease, type StreamTables } from "./tables.ts";
 
 export interface StoredState extends StreamState {
   /** When it last committed, halted or was operated on. Undefined if it has never run. */
@@ -47,12 +47,10 @@ export const addStream = (tables: StreamTables): Statement[] =>
   tables.merge({ table: "streams", key: ["stream"], columns: ["token_version"], existing: "keep" }, [[TOKEN_VERSION]]);
 
 /** Waits for any commit in flight, and then keeps other runners and operators out. */
-export const lockFence = (tables: StreamTables): Statement => ({
-  ...tables.statement(
+export const lockFence = (tables: StreamTables): Statement =>
+  tables.prepared(
     `SELECT epoch, commit_number, directives FROM ${tables.name("streams")} WHERE stream = $1 FOR UPDATE`,
-  ),
-  prepare: true,
-});
+  );
 
 /** Takes the result of `lockFence`, and returns the directives as they are under that lock. */
 export function checkFence(tables: StreamTables, { rows: [row] }: Result, fence: Fence): readonly Directive[] {
@@ -126,13 +124,9 @@ export function advanceToken(
 ) {
   const left = directives.filter((one) => !progress.spentDirectives.some((spent) => isDeepStrictEqual(one, spent)));
   const rule = progress.rule && JSON.stringify(progress.rule);
-  const advance: Statement = {
-    sql: `UPDATE ${tables.name("streams")} SET commit_number = $1, token_version = $2, rule_state = $3, directives = $4,
-          halt = NULL, updated_at = CURRENT_TIMESTAMP(6) WHERE stream = $5`,
-    params: [commit, TOKEN_VERSION, rule, JSON.stringify(left), tables.stream].map(toText),
-    prepare: true,
-  };
-  return [advance];
+  const sql = `UPDATE ${tables.name("streams")} SET commit_number = $2, token_version = $3, rule_state = $4, directives = $5,
+    halt = NULL, updated_at = CURRENT_TIMESTAMP(6) WHERE stream = $1`;
+  return [tables.prepared(sql, commit, TOKEN_VERSION, rule, JSON.stringify(left))];
 }
 
 /** Any change but a commit's. */

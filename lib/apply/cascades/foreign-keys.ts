@@ -63,6 +63,13 @@ export class ForeignKeys {
   }
 }
 
+/** Whether a child's value is sure to equal a parent's that has the same text. */
+export const comparesAsText = ({ child, columns, parent, parentColumns }: ForeignKey): boolean =>
+  columns.every((column, at) => {
+    const fingerprint = child.columns[column]?.fingerprint;
+    return fingerprint !== undefined && fingerprint === parent.columns[parentColumns[at] ?? -1]?.fingerprint;
+  });
+
 /** Whether the change may take away a value that children refer to, if it finds its row. */
 export function mayRemoveKey({ op, old, values, table }: Row, columns: readonly number[]): boolean {
   if (op === "delete") return true;

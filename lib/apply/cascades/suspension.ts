@@ -9,11 +9,11 @@ import type { ForeignKey, SetStatements } from "../dialect.ts";
 import { orphan } from "../halts.ts";
 import type { Write } from "../planning/conflicts.ts";
 import { triggersFiredBy } from "../planning/foldable.ts";
-import type { Transactions } from "../planning/plan.ts";
+import type { Plan, Transactions } from "../planning/plan.ts";
 import { faultOf } from "../session.ts";
 import { suspendedProfile } from "../tables/profile.ts";
 import type { ApplyPolicy } from "../target.ts";
-import { cascadesAreInFiles, type ForeignKeys, type KeyEnd, mayRemoveKey } from "./foreign-keys.ts";
+import { cascadesAreInFiles, comparesAsText, type ForeignKeys, type KeyEnd, mayRemoveKey } from "./foreign-keys.ts";
 import { type Touch, Touched } from "./touched.ts";
 
 export interface SuspensionParts {
@@ -50,9 +50,8 @@ export class Suspension {
         const ends = this.#endsOf(row);
         if (ends.length > 0) this.size++;
         for (const end of ends) {
-          const touched = this.#touched.get(end) ?? new Touched(end);
-          this.#touched.set(end, touched);
-          touched.add(row);
+          if (!this.#touched.has(end)) this.#touched.set(end, new Touched(end));
+          this.#touched.get(end)?.add(row);
           this.removes ||= end.side === "parent" && mayRemoveKey(row, end.columns);
         }
       }
@@ -73,6 +72,26 @@ export class Suspension {
     return triggersFiredBy(suspended) ? write : suspended;
   }
 
+  /**
+   * The plan of whole transactions followed by its checks, each expected to find nothing. Undefined if a check depends on
+   * an answer of the database. A child needs no check if the plan writes its parent: should a later change remove that
+   * parent, the parent's own check finds the child.
+   */
+  withChecks(plan: Plan): Plan | undefined {
+    const all = [...this.#touched.values()];
+    const needsAnswer = ({ unread, hasRemoved, end }: Touched) =>
+      unread.length > 0 || (hasRemoved && this.#reliesOnAction(end.key));
+    if (plan.doomed || all.some(needsAnswer)) return undefined;
+    const writtenParents = ({ key, side }: KeyEnd) =>
+      side === "child" && !plan.usesForeignKeys && comparesAsText(key)
+        ? all.find(({ end }) => end.key === key && end.side === "parent" && end.table.id === key.parent.id)?.written
+        : undefined;
+    const checks = all
+      .flatMap((touched) => touched.lookups(writtenParents(touched.end)))
+      .map(({ end, values }) => ({ statement: this.parts.set.orphaned(end.key, values), expect: 0 }));
+    return { ...plan, statements: [...plan.statements, ...checks] };
+  }
+
   /** Call it before the writes. A key that the database cannot read fails again when it is written. */
   async readOldValues(channel: Channel): Promise<void> {
     for (const touched of this.#touched.values()) {
@@ -86,10 +105,11 @@ export class Suspension {
 
   /** Call it after the writes. Until the transaction `ends`, a later chunk may still deal with any orphan. */
   async check(channel: Channel, ends: boolean): Promise<CheckResult> {
-    const { set, carried } = this.parts;
+    const { set } = this.parts;
     const all = [...this.#touched.values()];
-    const reliesOnAction = (key: ForeignKey) => !carried.has(key.child.family) && !this.enforced.has(key);
-    const referrers = all.flatMap((touched) => touched.takeRemoved()).filter(({ end }) => reliesOnAction(end.key));
+    const referrers = all
+      .flatMap((touched) => touched.takeRemoved())
+      .filter(({ end }) => this.#reliesOnAction(end.key));
     const orphans = ends ? all.flatMap((touched) => touched.lookups()) : [];
     if (!ends) for (const touched of all) touched.forgetIfLarge();
     const { results, error } = await channel.send([
@@ -106,9 +126,13 @@ export class Suspension {
     const left = found.flatMap(({ end }) => (end.side === "parent" && !this.enforced.has(end.key) ? end.key : []));
     const first = found.find(({ end }) => end.side === "child") ?? found[0];
     return {
-      needed: [...[...this.#referred].filter(reliesOnAction), ...left],
+      needed: [...[...this.#referred].filter((key) => this.#reliesOnAction(key)), ...left],
       orphan: first && { row: first.row, halt: orphan(first.row, first.end.key) },
     };
+  }
+
+  #reliesOnAction(key: ForeignKey): boolean {
+    return !this.parts.carried.has(key.child.family) && !this.enforced.has(key);
   }
 
   #endsOf(row: Row): readonly KeyEnd[] {

@@ -1,6 +1,7 @@
 /** The values that some changes touch at one end of a foreign key, which are all that need checking. Pure. */
 import type { Row } from "../../model/row.ts";
 import type { KeyValues, Values } from "../dialect.ts";
+import type { TargetTable } from "../facts.ts";
 import { sendsKey } from "../keys.ts";
 import type { Result } from "../session.ts";
 import { type KeyEnd, mayRemoveKey } from "./foreign-keys.ts";
@@ -20,9 +21,14 @@ export interface Lookup {
   readonly values: KeyValues;
 }
 
+const writesAnyColumn = ({ op, table, values }: Row) =>
+  op !== "delete" && (table as TargetTable).columns.some(({ fixed }, at) => !fixed && values[at] !== undefined);
+
 export class Touched {
   /** Parents whose changes leave out the old value, which has to be read before they are written. */
   readonly unread: Touch[] = [];
+  /** The values of the parent rows that the changes write, and so lock. */
+  readonly written = new Set<string>();
   readonly #byValue = new Map<string, Touch>();
   /** Children whose changes leave out part of the value, which the check reads from the table. */
   #byKey: Touch[] = [];
@@ -61,6 +67,10 @@ export class Touched {
     }
   }
 
+  get hasRemoved(): boolean {
+    return this.#removed === "unknown" || this.#removed.length > 0;
+  }
+
   /** The removed values to look for in a child table that the stream does not write, and that so relies on the key's action. */
   takeRemoved(): Lookup[] {
     const removed = this.#removed;
@@ -68,16 +78,15 @@ export class Touched {
     return removed === "unknown" ? this.#wholeTable() : this.#lookup(removed, "values");
   }
 
-  /** Where to look for orphans. */
-  lookups(): Lookup[] {
-    return [
-      ...this.#lookup([...this.#byValue.values()], "values"),
-      ...this.#lookup(this.#byKey, "key"),
-      ...this.#wholeTable(),
-    ];
+  /** Where to look for orphans, given the values that are known to have a parent. */
+  lookups(withParent?: ReadonlySet<string>): Lookup[] {
+    const doubtful: Touch[] = [];
+    for (const [value, touch] of this.#byValue) if (!withParent?.has(value)) doubtful.push(touch);
+    return [...this.#lookup(doubtful, "values"), ...this.#lookup(this.#byKey, "key"), ...this.#wholeTable()];
   }
 
   forgetIfLarge(): void {
+    this.written.clear();
     if (this.#byValue.size + this.#byKey.length <= MOST_VALUES_KEPT) return;
     this.#unlisted ??= (this.#byKey[0] ?? this.#byValue.values().next().value)?.row;
     this.#byValue.clear();
@@ -87,6 +96,7 @@ export class Touched {
   #addParent(row: Row): void {
     const { old, values } = row;
     const removes = mayRemoveKey(row, this.end.columns);
+    if (this.#sends(values) && writesAnyColumn(row)) this.written.add(this.#valueOf(values));
     if (old && this.#sends(old)) {
       if (removes) this.#remove(old, row);
     } else if (!sendsKey(this.end.table, old ?? values)) {
@@ -121,11 +131,16 @@ export class Touched {
 
   /** False for a value with a NULL, which refers to nothing. */
   #keep(values: Values, row: Row): boolean {
-    const { columns } = this.end;
-    for (const at of columns) if (values[at] === null) return false;
-    const value = columns.length === 1 ? values[columns[0] as number] : JSON.stringify(columns.map((at) => values[at]));
-    this.#byValue.set(value as string, { values, row });
+    for (const at of this.end.columns) if (values[at] === null) return false;
+    this.#byValue.set(this.#valueOf(values), { values, row });
     return true;
+  }
+
+  #valueOf(values: Values): string {
+    const { columns } = this.end;
+    return columns.length === 1
+      ? (values[columns[0] as number] as string)
+      : JSON.stringify(columns.map((at) => values[at]));
   }
 
   #wholeTable(): Lookup[] {

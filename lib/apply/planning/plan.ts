@@ -46,6 +46,8 @@ export interface Approach {
 export interface Plan {
   readonly statements: readonly Planned[];
   readonly tables: ReadonlySet<Profile>;
+  /** Some write needs foreign keys on, so an action or a trigger may write rows that the plan does not show. */
+  readonly usesForeignKeys: boolean;
   /** The families that a foreign key action may write to, and whether it is for a changed key. */
   readonly actedOn: ReadonlyMap<string, boolean>;
   /** The tables whose deletes run foreign key actions. */

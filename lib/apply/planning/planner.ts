@@ -18,7 +18,15 @@ export function planWrites(planning: Planning, transactions: Transactions, appro
     planner.add(write);
   });
   const tables = new Set<Profile>();
-  const found = { tables, conflicts: resolver.conflicts, actedOn: guard.actedOn, deletedFrom: guard.deletedFrom };
+  const finish = (doomed?: Plan["doomed"]): Plan => ({
+    statements: planner.finish(approach.ends && !doomed),
+    tables,
+    usesForeignKeys: planner.usesForeignKeys,
+    conflicts: resolver.conflicts,
+    actedOn: guard.actedOn,
+    deletedFrom: guard.deletedFrom,
+    doomed,
+  });
   for (const rows of transactions) {
     planner.startTransaction();
     guard.startTransaction();
@@ -26,13 +34,14 @@ export function planWrites(planning: Planning, transactions: Transactions, appro
       const profile = planning.profiles(row.table);
       if (!tables.has(profile)) tables.add(profile);
       const halt = approach.refused?.get(row) ?? resolver.resolve(row, profile);
-      if (halt) return { statements: planner.finish(false), ...found, doomed: { row, halt } };
+      if (halt) return finish({ row, halt });
     }
   }
-  return { statements: planner.finish(approach.ends), ...found, doomed: undefined };
+  return finish();
 }
 
 class Planner {
+  usesForeignKeys = false;
   readonly #statements: Planned[] = [];
   readonly #singles: SingleWrites;
   /** By component. */
@@ -57,6 +66,7 @@ class Planner {
   }
 
   add(write: Write): void {
+    this.usesForeignKeys ||= write.profile.foreignKeys === "on";
     if (write.op !== "present" && write.op !== "absent") this.#setForeignKeys(write.profile.foreignKeys);
     if (write.op === "truncate") {
       const { triggers, cascadeTriggers, component } = write.profile;

@@ -32,6 +32,8 @@ function cutPoints(transactions: Transactions): number[] {
 export interface Prepared {
   readonly suspension: Suspension | undefined;
   readonly plan: Plan | undefined;
+  /** The plan with the suspension's checks, which saves a round trip. If it fails, they go apart to find the cause. */
+  readonly withChecks: Plan | undefined;
 }
 
 /** What the chunks of one source transaction share. */
@@ -79,14 +81,15 @@ export class Applier {
   }
 
   async apply(all: Transactions, prepared: Prepared, tolerate: (failure: Failure) => boolean): Promise<Outcome> {
-    const failed = await this.#together(all, prepared);
+    const isDone = prepared.withChecks && !(await this.#attempt(prepared.withChecks));
+    const failed = !isDone && (await this.#together(all, prepared));
     if (failed) await this.#stepDown(all, failed, tolerate);
     for (const parent of this.#deletedFrom) this.planning.pastActions?.noteDelete(parent);
     return { conflicts: this.#conflicts, failures: this.#failures, rejected: this.#rejected };
   }
 
   #approach(suspension: Suspension | undefined, how: Pick<Approach, "singly" | "careful" | "ends">): Approach {
-    return { ...how, guesses: this.#guesses, suspension, refused: this.parts.refused, actedOn: this.#actedOn };
+    return { guesses: this.#guesses, suspension, refused: this.parts.refused, actedOn: this.#actedOn, ...how };
   }
 
   #suspend(transactions: Transactions, needed: boolean): Suspension | undefined {

@@ -151,7 +151,8 @@ export class Committer {
     const { ruleName, policy, mapper } = this.options;
     const moved = { cursors: tally.cursors(), ledger: [...tally.ledger.values()] };
     return {
-      ...moved,
+      cursors: moved.cursors,
+      ledger: moved.ledger,
       rule: tally.ruleState === undefined ? token.rule : { name: ruleName, state: tally.ruleState },
       pruned: this.pruned.filter((file) => !tally.ledger.has(file)),
       totals: tally.totals(),

@@ -107,5 +107,6 @@ export function advance(token: Token, { cursors, rule }: Progress): Token {
     if (cursor === undefined) lanes.delete(lane);
     else lanes.set(lane, cursor);
   }
-  return { ...token, commit: token.commit + 1, lanes, rule };
+  const { version, epoch, partition } = token;
+  return { version, epoch, commit: token.commit + 1, lanes, rule, ...(partition && { partition }) };
 }

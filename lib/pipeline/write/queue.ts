@@ -4,6 +4,9 @@ import type { End } from "../../commit/transaction.ts";
 import type { Write } from "./batches.ts";
 import type { Committer } from "./committer.ts";
 
+/** Small batches need little time each, so more of them waiting would only be more to collect. */
+const MOST_BATCHES = 8;
+
 export class WriteQueue {
   private stop: End | undefined;
   private failure: { readonly error: unknown } | undefined;
@@ -55,7 +58,7 @@ export class WriteQueue {
 
   private enqueue(write: Write): void {
     const work = this.committer.prepare(write);
-    const bytes = "bytes" in write ? write.bytes : 0;
+    const bytes = "bytes" in write ? Math.max(write.bytes, this.limitBytes / MOST_BATCHES) : 0;
     this.hasEnd = write.kind === "end";
     if (bytes > 0) this.unfinished++;
     this.tail = this.tail.then(async () => {
