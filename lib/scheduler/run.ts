@@ -46,6 +46,7 @@ export class ConnectedWake<T extends Target> {
     private readonly options: WakeOptions<T>,
     private readonly plan: Plan,
     startedMs: number,
+    private readonly save: (checkpoint: Checkpoint) => Promise<void>,
   ) {
     const { checkpoint, prompted, named, listed } = plan;
     const nowMs = options.clock.now();
@@ -62,7 +63,7 @@ export class ConnectedWake<T extends Target> {
   /** Leaves the checkpoint to save, also when it throws. Returns the run's last event to log. */
   async run(): Promise<RunEvent> {
     // A run that dies can say nothing, so it is counted before it starts.
-    await this.save();
+    await this.save(this.checkpoint);
     const { clock, deadlineMs } = this.options;
     const startOf = ({ ms, share }: typeof SOFT_MARGIN) =>
       deadlineMs - Math.min(ms, (deadlineMs - clock.now()) * share);
@@ -141,16 +142,11 @@ export class ConnectedWake<T extends Target> {
     this.savedMs = nowMs;
     if (token) this.checkpoint = { ...this.checkpoint, lanes: withCursors(this.checkpoint.lanes, token) };
     // The last save carries whatever this one fails to, and reports a fault that lasts.
-    this.saving = this.save()
+    this.saving = this.save(this.checkpoint)
       .catch(() => undefined)
       .then(() => {
         this.saving = undefined;
       });
-  }
-
-  private save(): Promise<void> {
-    const { checkpoints, stream, settings } = this.options;
-    return checkpoints.save(stream, this.checkpoint, settings.paused);
   }
 
   private async findWork(history: History): Promise<Work> {
@@ -182,7 +178,7 @@ export class ConnectedWake<T extends Target> {
     const paused = laneFacts("paused", this.claimed.facts);
     const finished = { result, listed: finder.listed, before, untried, paused, nowMs: clock.now() };
     const concluded = conclude(this.checkpoint, finished, settings);
-    // A fenced run's checkpoint may be behind the other runner's, and then it is not saved, though its events are spent.
+    // The other runner may stop at any moment, and a fenced run's events are spent.
     if (outcome === "fenced" || this.hasHandedOver(result)) await checkpoints.requestRun(stream);
     this.checkpoint = {
       ...concluded,

@@ -25,12 +25,12 @@ interface WakeResult {
  * It throws for a bug, and when the checkpoint cannot be reached: its events must then come again.
  */
 export async function wake<T extends Target>(options: WakeOptions<T>): Promise<WakeResult> {
-  const { stream, partition, settings, checkpoints, clock, report } = options;
+  const { partition, settings, clock, report } = options;
   const startedMs = clock.now();
   const record = await readRecord(options);
   const paused = record.paused ?? settings.paused;
   const before = record.checkpoint ?? { ...FIRST_CHECKPOINT, token: { ...FIRST_CHECKPOINT.token, partition } };
-  const save = (checkpoint: Checkpoint) => checkpoints.save(stream, checkpoint, settings.paused);
+  const save = saverOf(options, record);
   let current: { readonly checkpoint: Checkpoint } = { checkpoint: before };
   options.watch?.(() => ({ checkpoint: current.checkpoint, paused }));
 
@@ -40,7 +40,7 @@ export async function wake<T extends Target>(options: WakeOptions<T>): Promise<W
     if (!plan) current = { checkpoint: whilePaused(options, before) };
     else if (plan.run === "none") current = { checkpoint: withoutRun(options, plan) };
     else {
-      const run = new ConnectedWake(options, plan, startedMs);
+      const run = new ConnectedWake(options, plan, startedMs, save);
       current = run;
       ran = await run.run();
     }
@@ -70,6 +70,22 @@ async function readRecord({ stream, partition, settings, checkpoints }: WakeCont
   if ((record.parallel ?? 1) === parallel) return record;
   await checkpoints.setParallel(stream, parallel, settings.paused);
   return await checkpoints.read(stream, partition);
+}
+
+/**
+ * When two runners overlap, only one's checkpoint lasts, and the other may have spent the event of a file that it alone
+ * knows of. So whoever finds that another has saved requests an audit first.
+ */
+function saverOf({ stream, settings, checkpoints }: WakeContext, record: StreamRecord) {
+  let saves: number | undefined = record.saves ?? 0;
+  return async (checkpoint: Checkpoint): Promise<void> => {
+    if (saves !== undefined) {
+      if (await checkpoints.save(stream, checkpoint, settings.paused, saves)) return void saves++;
+      await checkpoints.requestRun(stream);
+      saves = undefined;
+    }
+    await checkpoints.save(stream, checkpoint, settings.paused);
+  };
 }
 
 /** Only notes that files wait. Resuming requests an audit, which finds them. */

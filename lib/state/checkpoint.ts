@@ -107,6 +107,8 @@ export interface StreamRecord {
   readonly paused: boolean | undefined;
   /** A count rather than a flag, so that a request made during a run is not lost. */
   readonly runRequests: number;
+  /** How often the checkpoint has been saved. Undefined means 0. */
+  readonly saves?: number | undefined;
   /** As the last wake-up had it. Undefined means 1. */
   readonly parallel?: number | undefined;
 }
@@ -115,8 +117,11 @@ export interface StreamRecord {
 export interface CheckpointStore {
   /** The stream's record, with the checkpoint of that partition. `readStream` merges them all. */
   read(stream: string, partition?: string): Promise<StreamRecord>;
-  /** Does nothing if its partition's stored token is ahead. `paused` counts only where nothing has set it yet. */
-  save(stream: string, checkpoint: Checkpoint, paused: boolean): Promise<void>;
+  /**
+   * Returns false, having done nothing, if its partition's stored token is ahead, or if `saves` is given and is not the
+   * stored count. `paused` counts only where nothing has set it yet.
+   */
+  save(stream: string, checkpoint: Checkpoint, paused: boolean, saves?: number): Promise<boolean>;
   /** Also requests a run, so that a resumed stream catches up on what it missed. */
   setPaused(stream: string, paused: boolean): Promise<void>;
   /** Also requests a run, since lanes will move. `paused` is as for `save`. */

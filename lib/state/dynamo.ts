@@ -25,6 +25,7 @@ const NOT_NEWER = "(attribute_not_exists(#version) OR #version <= :version)";
 const NOT_AHEAD =
   "(attribute_not_exists(#checkpoint) OR #checkpoint.#token.#epoch < :epoch OR " +
   "(#checkpoint.#token.#epoch = :epoch AND #checkpoint.#token.#commit <= :commit))";
+const NOT_SAVED_SINCE = "(attribute_not_exists(#saves) OR #saves = :saves)";
 
 interface SnapshotName {
   readonly id: string;
@@ -75,29 +76,32 @@ export class DynamoCheckpoints implements CheckpointStore {
     // A stale runner can overwrite a snapshot. A run that audits then rebuilds it.
     const lost = earlier ? {} : { dueMs: 0, auditOwed: true };
     const checkpoint = { ...FIRST_CHECKPOINT, ...stored, ...lost, lanes: Object.fromEntries(lanes) };
-    return { checkpoint, paused, runRequests, parallel };
+    return { checkpoint, paused, runRequests, parallel, saves: own.saves };
   }
 
-  async save(stream: string, checkpoint: Checkpoint, paused: boolean): Promise<void> {
+  async save(stream: string, checkpoint: Checkpoint, paused: boolean, saves?: number): Promise<boolean> {
     const { epoch, commit, partition } = checkpoint.token;
     const key = keyOf(stream, partition);
     const lanes = await this.#storeLanes(key, checkpoint.lanes);
     const stored = { ...checkpoint, token: { epoch, commit, partition }, ...lanes };
-    const values = { ":checkpoint": stored, ":paused": paused, ":epoch": epoch, ":commit": commit };
-    await this.#update(key, `#checkpoint = :checkpoint, ${FIRST_PAUSED}`, values, `${NOT_NEWER} AND ${NOT_AHEAD}`);
+    const values = { ":checkpoint": stored, ":paused": paused, ":epoch": epoch, ":commit": commit, ":one": 1 };
+    const set = `#checkpoint = :checkpoint, ${FIRST_PAUSED} ADD #saves :one`;
+    const condition = `${NOT_NEWER} AND ${NOT_AHEAD}`;
+    if (saves === undefined) return await this.#update(key, set, values, condition);
+    return await this.#update(key, set, { ...values, ":saves": saves }, `${condition} AND ${NOT_SAVED_SINCE}`);
   }
 
-  setParallel(stream: string, parallel: number, paused: boolean): Promise<void> {
+  async setParallel(stream: string, parallel: number, paused: boolean): Promise<void> {
     const values = { ":parallel": parallel, ":paused": paused, ":one": 1 };
-    return this.#update(stream, `#parallel = :parallel, ${FIRST_PAUSED} ADD #runRequests :one`, values);
+    await this.#update(stream, `#parallel = :parallel, ${FIRST_PAUSED} ADD #runRequests :one`, values);
   }
 
-  setPaused(stream: string, paused: boolean): Promise<void> {
-    return this.#update(stream, "#paused = :paused ADD #runRequests :one", { ":paused": paused, ":one": 1 });
+  async setPaused(stream: string, paused: boolean): Promise<void> {
+    await this.#update(stream, "#paused = :paused ADD #runRequests :one", { ":paused": paused, ":one": 1 });
   }
 
-  requestRun(stream: string): Promise<void> {
-    return this.#update(stream, "#runRequests = if_not_exists(#runRequests, :none) + :one", { ":none": 0, ":one": 1 });
+  async requestRun(stream: string): Promise<void> {
+    await this.#update(stream, "#runRequests = if_not_exists(#runRequests, :none) + :one", { ":none": 0, ":one": 1 });
   }
 
   async #readSnapshot(key: string, name: SnapshotName | undefined): Promise<Lanes | undefined> {
@@ -145,7 +149,8 @@ export class DynamoCheckpoints implements CheckpointStore {
     );
   }
 
-  async #update(stream: string, set: string, values: Record<string, unknown>, condition = NOT_NEWER): Promise<void> {
+  /** Returns whether the condition held. */
+  async #update(stream: string, set: string, values: Record<string, unknown>, condition = NOT_NEWER): Promise<boolean> {
     const update = `SET #version = :version, ${set}`;
     const names = `${update} ${condition}`.match(/#\w+/g) ?? [];
     const command = new UpdateCommand({
@@ -158,10 +163,12 @@ export class DynamoCheckpoints implements CheckpointStore {
     });
     try {
       await this.#client.send(command);
+      return true;
     } catch (error) {
       if ((error as Error).name !== "ConditionalCheckFailedException") throw this.#fault(error, "write", stream);
       // A token that is ahead is no fault. Reading refuses a newer format.
       await this.#get(stream);
+      return false;
     }
   }
 

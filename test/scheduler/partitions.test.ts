@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { connectTarget } from "../../lib/engines/connect.ts";
+import { setLaneFacts } from "../../lib/state/lane-facts.ts";
 import { readStream } from "../../lib/state/stream-checkpoint.ts";
 import { MemoryInbox } from "../support/memory-inbox.ts";
 import { freshPostgres } from "../support/postgres.ts";
@@ -118,6 +120,24 @@ describe("partitions", () => {
 
 describe("a halted lane", () => {
   const unknownColumn = lines(insert(2, { table: "t0", after: { id: 2, w: 1 } }));
+
+  it("is no longer its partition's halt once another has taken it in the same run", async () => {
+    const { stream, put, lanesOf } = await started({ parallel: 2, haltScope: "lane" });
+    const hints = [put(0, 2, unknownColumn)];
+    let claims = 0;
+    const connect = async () => {
+      const target = await connectTarget(stream.db.url);
+      const claim = async (...given) => {
+        if (++claims === 2)
+          await target.reassign("s", () => ({ facts: setLaneFacts("owner", [["t0/*", "2"]]), fences: ["1", "2"] }));
+        return target.claim(...given);
+      };
+      return { ...target, claim };
+    };
+    await stream.tick({ partition: "1", hints, connect });
+    expect([claims, await lanesOf("1"), stream.result.halt]).toEqual([2, ["t2/*"], undefined]);
+    expect(await stream.tick({ partition: "2" })).toBe("halted, connected");
+  });
 
   it("holds back only its child table, and is tried again after ever longer", async () => {
     const config = { haltScope: "lane" };

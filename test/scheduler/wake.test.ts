@@ -232,13 +232,31 @@ describe("the checkpoint", () => {
     expect([await stream.tick(), await stream.db.rows("table t")]).toEqual(["halted", []]);
   });
 
+  it("does not lose a new lane when a runner that overlapped saves over it", async () => {
+    const stream = await deployed({}, new MemoryInbox(), tables(2));
+    await stream.drop("t0/0001.jsonl", row(1, "t0"));
+    const { checkpoints } = stream;
+    const stale = await checkpoints.read("s");
+    expect(await stream.drop("t1/0001.jsonl", "{")).toBe("halted, connected");
+    await stream.put("t1/0001.jsonl", row(1, "t1"));
+
+    const frozen = {
+      read: async () => stale,
+      save: checkpoints.save.bind(checkpoints),
+      requestRun: () => checkpoints.requestRun("s"),
+    };
+    await stream.drop("t0/0002.jsonl", row(2, "t0"), { checkpoints: frozen });
+    expect([await stream.tick(), await stream.ids("t1")]).toEqual(["caught-up, connected", ["1"]]);
+    expect(await stream.tick()).toBe("idle");
+  });
+
   it("is written at most once a second during a run, and before returning", async () => {
     const stream = await deployed({ commit: { rowLimit: 1 } });
     await stream.put("0001.jsonl", lines(...[1, 2, 3, 4, 5].map((id) => insert(id))));
     const saved = [];
     const checkpoints = {
       read: (name) => stream.checkpoints.read(name),
-      save: async (_, { token }) => void saved.push(token.commit),
+      save: async (_, { token }) => saved.push(token.commit) > 0,
     };
     const report = (event) => {
       stream.events.push(event);

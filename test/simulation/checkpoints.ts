@@ -6,6 +6,7 @@ import type { Wire } from "./database.ts";
 export class Checkpoints {
   /** By partition. */
   readonly items = new Map<string | undefined, Checkpoint>();
+  private readonly saves = new Map<string | undefined, number>();
   paused: boolean | undefined;
   parallel: number | undefined;
   runRequests = 0;
@@ -14,13 +15,22 @@ export class Checkpoints {
     read: (_stream, partition) =>
       wire("checkpoint", () => {
         const { paused, parallel, runRequests } = this;
-        return { checkpoint: this.items.get(partition), paused, parallel, runRequests };
+        return {
+          checkpoint: this.items.get(partition),
+          paused,
+          parallel,
+          runRequests,
+          saves: this.saves.get(partition),
+        };
       }),
-    save: (_stream, checkpoint) =>
+    save: (_stream, checkpoint, _paused, expected) =>
       wire("checkpoint", () => {
-        const stored = this.items.get(checkpoint.token.partition);
-        if (stored && isAhead(stored.token, checkpoint.token)) return;
-        this.items.set(checkpoint.token.partition, JSON.parse(JSON.stringify(checkpoint)));
+        const { partition } = checkpoint.token;
+        const [stored, saves = 0] = [this.items.get(partition), this.saves.get(partition)];
+        if ((stored && isAhead(stored.token, checkpoint.token)) || saves !== (expected ?? saves)) return false;
+        this.items.set(partition, JSON.parse(JSON.stringify(checkpoint)));
+        this.saves.set(partition, saves + 1);
+        return true;
       }),
     setParallel: (_stream, parallel) =>
       wire("checkpoint", () => {

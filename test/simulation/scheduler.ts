@@ -15,7 +15,8 @@ export class Scheduler {
     });
 
   async runUntil(done: () => boolean) {
-    for (await setImmediate(); !done(); await setImmediate()) {
+    // A tick comes only when no promise is left to settle, and costs less than a turn of the event loop.
+    for (await setImmediate(); !done(); await new Promise(process.nextTick)) {
       const timer = this.timers.shift();
       if (timer === undefined) throw new Error("stuck: everything waits and nothing is due");
       this.nowMs = timer.atMs;

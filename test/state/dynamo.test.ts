@@ -34,6 +34,18 @@ it("never moves the token back, and takes the same write twice", async () => {
   }
 });
 
+it("saves only over the checkpoint that was read, if told which", async () => {
+  const { checkpoints } = await freshCheckpoints();
+  const saved = [];
+  for (const [commit, saves] of [
+    [1, 0],
+    [2, 0],
+    [3, 1],
+  ])
+    saved.push(await checkpoints.save("s", at(0, commit), false, saves));
+  expect([saved, await checkpoints.read("s")]).toMatchObject([[true, false, true], { checkpoint: at(0, 3), saves: 2 }]);
+});
+
 it("keeps what an operator set while a run was saving", async () => {
   const { checkpoints } = await freshCheckpoints();
   await checkpoints.setPaused("s", true);

@@ -89,6 +89,8 @@ export class LaneChoice {
     const owners = laneFacts("owner", facts);
     const isOwn = (lane: string) => owners.get(lane) === partition;
     this.othersLanes = [...owners.keys()].filter((lane) => !isOwn(lane));
+    // A lane that halted here and has moved since is tried again by its new partition.
+    for (const lane of this.othersLanes) this.halts.delete(lane);
     const prunable = all.pruned.length > 0 ? await target.readLedger(stream, all.pruned) : [];
     const pruned = prunable.filter(({ lane }) => isOwn(lane)).map(({ file }) => file);
     const own = { ...only(all, isOwn), pruned };
