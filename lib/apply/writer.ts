@@ -28,19 +28,19 @@ function reporter(policy: ApplyPolicy): Planning["wentSingly"] {
 }
 
 export class Writer implements StreamWriter {
-  readonly #planning: Planning;
+  protected readonly planning: Planning;
   readonly #hints = new Hints();
   readonly #cascades: Cascades;
   readonly #prepared = new WeakMap<Staged, Prepared>();
   #last: Predecessor | undefined;
 
   constructor(
-    private readonly driver: Driver,
+    protected readonly driver: Driver,
     private readonly bookkeepingAfter: (fence: Fence) => Bookkeeping,
-    private readonly catalog: TargetCatalog,
-    private readonly policy: ApplyPolicy,
+    protected readonly catalog: TargetCatalog,
+    protected readonly policy: ApplyPolicy,
   ) {
-    this.#planning = {
+    this.planning = {
       dialect: driver.dialect,
       profiles: profilesOf(catalog, policy.constraints),
       onConflict: policy.onConflict,
@@ -58,7 +58,7 @@ export class Writer implements StreamWriter {
   unfoldedColumns(table: Table): readonly number[] | "all" {
     // A table that the stream has yet to create is not from the catalog.
     if (!("triggers" in table)) return [];
-    const profile = this.#planning.profiles(table);
+    const profile = this.planning.profiles(table);
     if (profile.firedBy.has("update") || keyReason(profile)) return "all";
     return [...profile.pinned].filter((column) => !table.key.includes(column));
   }
@@ -68,7 +68,7 @@ export class Writer implements StreamWriter {
     const { conflicting, unfolded } = this.#hints;
     const suspension = this.#cascades.suspend(transactions, false);
     const approach = { guesses: new Guesses(), singly: unfolded, careful: false, ends: true, suspension };
-    const plan = conflicting.size === 0 ? planWrites(this.#planning, transactions, approach) : undefined;
+    const plan = conflicting.size === 0 ? planWrites(this.planning, transactions, approach) : undefined;
     this.#prepared.set(staged, { suspension, plan, withChecks: plan && suspension?.withChecks(plan) });
     return staged;
   }
@@ -141,7 +141,7 @@ export class Writer implements StreamWriter {
       channel,
       ends,
       chunked,
-      planning: this.#planning,
+      planning: this.planning,
       hints: this.#hints,
       cascades: this.#cascades,
       rejectsChange: this.policy.rejectsChange,
@@ -151,7 +151,7 @@ export class Writer implements StreamWriter {
   }
 
   #commit(channel: Channel, bookkeeping: Bookkeeping, progress: Progress): Promise<void> {
-    const facts = this.#planning.pastActions?.takeUnsaved();
+    const facts = this.planning.pastActions?.takeUnsaved();
     const send = () => {
       const statements = bookkeeping.saveProgress(
         facts ? { ...progress, facts: { ...progress.facts, ...facts } } : progress,

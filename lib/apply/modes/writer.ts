@@ -7,14 +7,11 @@ import type { Conflicts } from "../../model/events.ts";
 import type { Row, Table } from "../../model/row.ts";
 import type { Fence } from "../../model/token.ts";
 import type { Channel } from "../channel.ts";
-import type { Dialect } from "../dialect.ts";
-import type { TargetCatalog } from "../facts.ts";
 import { failedAt } from "../halts.ts";
 import { addConflicts } from "../planning/conflicts.ts";
 import type { Transactions } from "../planning/plan.ts";
 import { Bisection } from "../running/bisection.ts";
-import { type Profiles, profilesOf } from "../tables/profile.ts";
-import type { ApplyPolicy, Failure, Outcome, Staged, TargetTransaction } from "../target.ts";
+import type { Failure, Outcome, Staged, TargetTransaction } from "../target.ts";
 import { Writer } from "../writer.ts";
 import { expand, firstApart, isPartialTruncate, lookupsOf, tablesToRead, truncateStatements } from "./expand.ts";
 import { Expansion } from "./expansion.ts";
@@ -44,30 +41,17 @@ interface Sum {
 const newSum = (): Sum => ({ conflicts: new Map(), failures: [], rejected: new Map() });
 
 export class ModeWriter extends Writer {
-  readonly #dialect: Dialect;
-  readonly #catalog: TargetCatalog;
-  readonly #profiles: Profiles;
-  readonly #policy: ApplyPolicy;
   /** Batches that need stored rows, and so are expanded only just before they are written. */
   readonly #deferred = new WeakSet<Staged>();
   readonly #own = new Map<Table, OwnVersions>();
-
-  constructor(...parts: ConstructorParameters<typeof Writer>) {
-    super(...parts);
-    const [{ dialect }, , catalog, policy] = parts;
-    this.#dialect = dialect;
-    this.#catalog = catalog;
-    this.#profiles = profilesOf(catalog, policy.constraints);
-    this.#policy = policy;
-  }
 
   override stage(transactions: Transactions): Staged {
     if (!transactions.some((rows) => rows.some(isSpecial))) return super.stage(transactions);
     const all = transactions.map(withOthers);
     const rows = all.flat();
     // The writer would reject single rows, where all the rows of a change have to go together.
-    if (!this.#policy.rejectsChange && this.#toRead(rows).size === 0 && !rows.some(isPartialTruncate)) {
-      return super.stage(expand(all, NOTHING, NOTHING, this.#expansion(), this.#catalog).transactions);
+    if (!this.policy.rejectsChange && this.#toRead(rows).size === 0 && !rows.some(isPartialTruncate)) {
+      return super.stage(expand(all, NOTHING, NOTHING, this.#expansion(), this.catalog).transactions);
     }
     const staged = { transactions };
     this.#deferred.add(staged);
@@ -99,11 +83,11 @@ export class ModeWriter extends Writer {
   }
 
   #expansion(): Expansion {
-    return new Expansion(this.#policy.onConflict, this.#profiles);
+    return new Expansion(this.policy.onConflict, this.planning.profiles);
   }
 
   #toRead(rows: readonly Row[]): Map<Table, Row[]> {
-    return tablesToRead(rows, this.#policy.onConflict);
+    return tablesToRead(rows, this.policy.onConflict);
   }
 
   /** What one transaction becomes depends on those before it, so after a failure the rest are expanded afresh. */
@@ -124,7 +108,7 @@ export class ModeWriter extends Writer {
         range.retreat(suspect < 0 ? undefined : range.from + suspect);
         continue;
       }
-      if (halt && !byChange && this.#policy.rejectsChange?.(halt)) {
+      if (halt && !byChange && this.policy.rejectsChange?.(halt)) {
         halt = await this.#undoIfHalts(inner, () => this.#byChange(inner, all[range.from] ?? [], sum), "changes");
       }
       const failure = halt && { transaction: range.from, halt };
@@ -137,7 +121,7 @@ export class ModeWriter extends Writer {
 
   /** Applies each change of a transaction, with all that it becomes, as if it were a transaction. */
   async #byChange(inner: Inner, rows: readonly Row[], sum: Sum): Promise<Halt | undefined> {
-    const tolerate = ({ halt }: Failure) => this.#policy.rejectsChange?.(halt) === true;
+    const tolerate = ({ halt }: Failure) => this.policy.rejectsChange?.(halt) === true;
     const singly = rows.map((row) => [row]);
     const { conflicts, failures } = await this.#applyAll(inner, singly, tolerate, true);
     const fatal = failures.find((failure) => !tolerate(failure));
@@ -148,7 +132,7 @@ export class ModeWriter extends Writer {
   }
 
   async #applyChunk(inner: Inner, rows: readonly Row[], last: boolean, sum: Sum): Promise<Halt | undefined> {
-    if (!this.#policy.rejectsChange) return this.#inParts(inner, withOthers(rows), last, sum);
+    if (!this.policy.rejectsChange) return this.#inParts(inner, withOthers(rows), last, sum);
     // Empty chunks open and close the savepoint that can undo the whole transaction.
     const mark = async (ends: boolean) => (await inner.applyChunk(super.stage([[]]), ends)).failures[0]?.halt;
     return (await mark(false)) ?? (await this.#byChange(inner, rows, sum)) ?? (last ? mark(true) : undefined);
@@ -166,7 +150,7 @@ export class ModeWriter extends Writer {
   /** Writes one source transaction, or a chunk of one, in parts that each read their own stored rows. */
   async #inParts(inner: Inner, all: readonly Row[], last: boolean, sum: Sum): Promise<Halt | undefined> {
     const counted: Counts = new Map();
-    const inChunks = !this.#policy.rejectsChange;
+    const inChunks = !this.policy.rejectsChange;
     for (let rest = all; ; ) {
       const apart = firstApart(rest, this.#toRead(rest));
       const part = apart ? rest.slice(0, rest.indexOf(apart)) : rest;
@@ -193,8 +177,10 @@ export class ModeWriter extends Writer {
     const expansion = this.#expansion();
     let expanded: ReturnType<typeof expand>;
     try {
-      const stored = await new StoredReader(inner.channel, this.#dialect, this.#profiles).read(lookupsOf(toRead));
-      expanded = expand(some, stored, this.#own, expansion, this.#catalog);
+      const stored = await new StoredReader(inner.channel, this.driver.dialect, this.planning.profiles).read(
+        lookupsOf(toRead),
+      );
+      expanded = expand(some, stored, this.#own, expansion, this.catalog);
     } catch (error) {
       // A halt with no line is no fault of a change, and the transaction may be past saving.
       if (error instanceof Halt && error.details.line !== undefined) return error;
@@ -210,7 +196,7 @@ export class ModeWriter extends Writer {
   }
 
   async #truncate(channel: Channel, row: Row): Promise<Halt | undefined> {
-    const { error } = await channel.send(truncateStatements(row, this.#own.get(row.table), this.#dialect));
-    return error && failedAt(row, this.#profiles(row.table), error);
+    const { error } = await channel.send(truncateStatements(row, this.#own.get(row.table), this.driver.dialect));
+    return error && failedAt(row, this.planning.profiles(row.table), error);
   }
 }

@@ -55,7 +55,7 @@ export class Plans {
     }
     if (!known || !captures) return undefined;
     this.last = known;
-    cursor.take(text, start, known.shape.end);
+    cursor.take(captures[0] ?? text.slice(start, known.shape.end), start);
     known.plan(captures, cursor, events);
     return known.shape;
   }
@@ -118,8 +118,8 @@ export class Cursor implements Origin {
   /** The offset in the file of the text being read. */
   base = 0;
 
-  take(text: string, start: number, end: number): void {
-    this.record = text.slice(start, end);
-    this.end = this.base + end;
+  take(record: string, start: number): void {
+    this.record = record;
+    this.end = this.base + start + record.length;
   }
 }

@@ -115,7 +115,7 @@ export class JsonReader {
       if (end.at >= text.length && !isLast) return MORE;
       throw notJson(text.slice(at, end.at), text.slice(end.at, end.at + 16), end, this.cursor.line);
     }
-    this.cursor.take(text, at, end);
+    this.cursor.take(text.slice(at, end), at);
     const records = this.records ?? this.start(membersOf(new JsonValue(this.cursor.record)));
     (this.inside.envelope && this.envelope ? this.envelope.items : records).readNew(this.cursor, events);
     return end;

@@ -99,21 +99,10 @@ export class Segments {
     const { tally } = open;
     const ruleState = token.rule?.state ?? null;
     if (this.reject) open.endReject(this.reject, this.first);
-    if (fate) {
-      const passed = { kind: "transaction", entries: [], bytes: 0, fate, rejection: undefined } as const;
-      tally.movePast({ ...passed, sourceTransactions, ruleState }, fate, this.reject ? "rejected" : "applied");
-    }
+    if (fate) tally.movePast({ sourceTransactions, ruleState }, fate, this.reject ? "rejected" : "applied");
     await open.keepSkippedFiles(policy);
-    const moved = { cursors: tally.cursors(), ledger: [...tally.ledger.values()] };
     const facts = { ...this.facts, ...this.mapper.takeFacts() };
-    const progress = {
-      ...moved,
-      rule: token.rule,
-      pruned: [],
-      totals: tally.totals(),
-      facts,
-      spentDirectives: policy.spentBy(moved),
-    };
+    const progress = open.progress(policy, { rule: token.rule, pruned: [], facts });
     await open.target.commit(progress);
     this.token = advance(token, progress);
     this.saved = { ...this.saved, ...facts };

@@ -1,5 +1,5 @@
 /** Commits → target: writes batches in target transactions, and moves the restart token in each. */
-import type { Progress, Staged, StreamWriter } from "../../apply/target.ts";
+import type { Staged, StreamWriter } from "../../apply/target.ts";
 import { type End, haltWith, type RowEntry, type Transaction } from "../../commit/transaction.ts";
 import type { Work } from "../../inbox/inbox.ts";
 import type { Mapper } from "../../mapping/mapper.ts";
@@ -133,8 +133,13 @@ export class Committer {
       this.open = this.begin(open.token);
       return;
     }
-    await open.keepSkippedFiles(this.options.policy);
-    const progress = this.progressOf(open);
+    const { ruleName, policy, mapper } = this.options;
+    await open.keepSkippedFiles(policy);
+    const progress = open.progress(policy, {
+      rule: tally.ruleState === undefined ? open.token.rule : { name: ruleName, state: tally.ruleState },
+      pruned: this.pruned.filter((file) => !tally.ledger.has(file)),
+      facts: mapper.takeFacts(),
+    });
     const token = advance(open.token, progress);
     this.lastCommit = target.commit(progress).then(() => this.options.onCommit({ token, tally, cause }));
     // Its error is thrown where it is next awaited.
@@ -145,20 +150,6 @@ export class Committer {
 
   private begin(token: Token): OpenCommit {
     return new OpenCommit(this.options.writer.begin(token), token, this.options.mapper);
-  }
-
-  private progressOf({ tally, token }: OpenCommit): Progress {
-    const { ruleName, policy, mapper } = this.options;
-    const moved = { cursors: tally.cursors(), ledger: [...tally.ledger.values()] };
-    return {
-      cursors: moved.cursors,
-      ledger: moved.ledger,
-      rule: tally.ruleState === undefined ? token.rule : { name: ruleName, state: tally.ruleState },
-      pruned: this.pruned.filter((file) => !tally.ledger.has(file)),
-      totals: tally.totals(),
-      facts: mapper.takeFacts(),
-      spentDirectives: policy.spentBy(moved),
-    };
   }
 }
 

@@ -85,6 +85,14 @@ export class OpenCommit {
     });
   }
 
+  /** All that it writes beside its rows. */
+  progress(policy: Policy, { rule, pruned, facts }: Pick<Progress, "rule" | "pruned" | "facts">): Progress {
+    const { tally } = this;
+    const [cursors, ledger] = [tally.cursors(), [...tally.ledger.values()]];
+    const spentDirectives = policy.spentBy({ cursors, ledger });
+    return { cursors, ledger, rule, pruned, totals: tally.totals(), facts, spentDirectives };
+  }
+
   /** A skipped file is a reject too, so that nothing is lost in silence. */
   async keepSkippedFiles(policy: Policy): Promise<void> {
     for (const { file, outcome } of this.tally.ledger.values()) {

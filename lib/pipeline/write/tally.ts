@@ -68,7 +68,11 @@ export class Tally {
   }
 
   /** Moves the token past a transaction. */
-  movePast({ ruleState, sourceTransactions }: Transaction, fate: Ended | Discarded, as: Counted): void {
+  movePast(
+    { ruleState, sourceTransactions }: Pick<Transaction, "ruleState" | "sourceTransactions">,
+    fate: Ended | Discarded,
+    as: Counted,
+  ): void {
     this.positions.set(fate.position.origin.lane.name, fate.position);
     this.lastPosition = fate.position;
     this.ruleState = ruleState;

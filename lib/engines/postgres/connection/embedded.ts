@@ -27,6 +27,11 @@ class Socket extends Duplex {
 
   setNoDelay(): void {}
 
+  /** PGlite has to be given each batch whole. */
+  override uncork(): void {
+    queueMicrotask(() => super.uncork());
+  }
+
   override _read(): void {}
 
   override _writev(chunks: { chunk: Buffer }[], done: (error?: Error) => void): void {

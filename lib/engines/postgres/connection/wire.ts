@@ -7,6 +7,8 @@ import pg from "pg";
 import type { Result, Text } from "../../../apply/session.ts";
 
 const NOTHING: readonly never[] = [];
+/** The server starts on a long batch while the rest is being encoded. */
+const STATEMENTS_PER_WRITE = 128;
 
 export interface WireStatement {
   readonly sql: string;
@@ -55,7 +57,11 @@ export class Batch extends pg.Query {
 
   override submit = (wire: pg.Connection): void => {
     wire.stream.cork();
-    for (const { sql, params, name, parse, describe, input } of this.statements) {
+    for (const [at, { sql, params, name, parse, describe, input }] of this.statements.entries()) {
+      if (at % STATEMENTS_PER_WRITE === STATEMENTS_PER_WRITE - 1) {
+        wire.stream.uncork();
+        wire.stream.cork();
+      }
       if (parse && name) wire.close({ type: "S", name }, true);
       if (parse) wire.parse({ name, text: sql, types: [] }, true);
       wire.bind({ statement: name, values: params as Text[] }, true);
