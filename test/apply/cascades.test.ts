@@ -1,7 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { choseConstraints } from "../../lib/config/implied.ts";
 import { parseStream } from "../../lib/config/index.ts";
 import { effectsOf } from "../../lib/engines/common/trigger-effects.ts";
+import { PostgresSession } from "../../lib/engines/postgres/connection/session.ts";
 import { setUp } from "../schema/support.ts";
 import { uniqueName } from "../support/database.ts";
 import { cleanUpLater } from "../support/lifetime.ts";
@@ -92,6 +93,40 @@ test("tables whose foreign keys are checked by the batch fold", async () => {
   );
   const { halt, logged } = await applyLog(database, log);
   expect([halt, logged("row-by-row")]).toEqual([undefined, []]);
+});
+
+describe("a child whose parent is written in the same batch", () => {
+  const PLAIN = "create table p (id int primary key); create table c (id int primary key, p int references p);";
+  const PURGE = `${PLAIN} create table purge (id int);
+    create function purge() returns trigger language plpgsql as 'begin delete from p where id = 1; return null; end';
+    create trigger purge after insert on purge for each row execute function purge()`;
+  const PARTITIONED = `create table p (id int, part int, primary key (id, part)) partition by list (part);
+    create table p_1 partition of p (unique (id)) for values in (1); create table p_2 partition of p for values in (2);
+    create table c (id int primary key, p int references p_1 (id))`;
+  const [parent, child] = [add("p", { id: 1 }), add("c", { id: 1, p: 1 })];
+  // With so many changes the foreign keys are checked by the batch.
+  const others = range(2, 300).map((id) => add("c", { id, p: null }));
+
+  test("goes with its checks in one round trip, and needs no check of its own", async () => {
+    const database = await freshPostgres(PLAIN);
+    const send = vi.spyOn(PostgresSession.prototype, "send");
+    expect((await applyLog(database, whole(parent, child, ...others, drop("p", { id: 9 })))).halt).toBeUndefined();
+    const trips = send.mock.calls.map(([all]) => all.filter(({ sql }) => /suspect|INTO "public"."c"/.test(sql)));
+    expect(trips.map(({ length }) => length).filter(Boolean)).toEqual([2]);
+    expect(await database.rows("select * from c where p is not null")).toEqual(["1|1"]);
+  });
+
+  test.each([
+    ["the parent is then deleted", PLAIN, [parent, child, drop("p", { id: 1 })]],
+    ["the parent was deleted again before it", PLAIN, [parent, drop("p", { id: 1 }), child]],
+    ["the parent then gets another key", PLAIN, [parent, child, change("p", { id: 1 }, { id: 2 })]],
+    ["a trigger has removed the parent", PURGE, [parent, add("purge", { id: 1 }), child, drop("p", { id: 9 })]],
+    ["the parent went to another partition", PARTITIONED, [add("p", { id: 1, part: 2 }), child]],
+  ])("still halts as an orphan if %s", async (_, schema, changes) => {
+    const database = await freshPostgres(schema);
+    const { halt } = await applyLog(database, whole(...changes, ...others), { constraints: "enforce" });
+    expect([halt?.code, await database.rows("table c")]).toEqual(["constraint", []]);
+  });
 });
 
 test("an orphan is found in a transaction with too many values to keep", async () => {

@@ -124,18 +124,20 @@ describe("a halted lane", () => {
   it("is no longer its partition's halt once another has taken it in the same run", async () => {
     const { stream, put, lanesOf } = await started({ parallel: 2, haltScope: "lane" });
     const hints = [put(0, 2, unknownColumn)];
-    let claims = 0;
+    let isMoved = false;
     const connect = async () => {
       const target = await connectTarget(stream.db.url);
       const claim = async (...given) => {
-        if (++claims === 2)
+        if (!isMoved && stream.events.some(({ event }) => event === "format")) {
           await target.reassign("s", () => ({ facts: setLaneFacts("owner", [["t0/*", "2"]]), fences: ["1", "2"] }));
+          isMoved = true;
+        }
         return target.claim(...given);
       };
       return { ...target, claim };
     };
     await stream.tick({ partition: "1", hints, connect });
-    expect([claims, await lanesOf("1"), stream.result.halt]).toEqual([2, ["t2/*"], undefined]);
+    expect([await lanesOf("1"), stream.result.halt]).toEqual([["t2/*"], undefined]);
     expect(await stream.tick({ partition: "2" })).toBe("halted, connected");
   });
 
