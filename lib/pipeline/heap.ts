@@ -10,6 +10,8 @@ export function tuneHeap(): void {
   // Node 20 has only its costly optimizer, which by default also compiles the code that runs once for a batch.
   if (process.versions.node.startsWith("20.")) {
     setFlagsFromString("--interrupt-budget=130000");
-    setFlagsFromString("--max-inlined-bytecode-size-cumulative=200");
+    setFlagsFromString("--max-inlined-bytecode-size-cumulative=500");
+    // It would collect when the young generation is four fifths full, and each time copy all the rows in flight.
+    setFlagsFromString("--no-minor-gc-task");
   }
 }
