@@ -25,8 +25,12 @@ const printable = (text: string): string => text.replace(UNSAFE, escaped);
 /** For a name or a value that must stay on its line. */
 export const oneLine = (text: string): string => printable(text).replaceAll("\n", "\\n");
 
-/** Joins lines, leaving out the empty ones and those whose condition did not hold. */
-export const lines = (...all: readonly (string | false | undefined)[]): string => all.filter(Boolean).join("\n");
+/**
+ * Joins lines, leaving out the empty ones and those whose condition did not hold.
+ * Give a list as it is: spreading a long one into a call overflows the stack.
+ */
+export const lines = (...all: readonly (string | readonly string[] | false | undefined)[]): string =>
+  all.flat().filter(Boolean).join("\n");
 
 let statusShown = false;
 

@@ -57,5 +57,5 @@ function findingsText(stream: string, { filesRead, changes, tables, problems, pa
   const found = halts === 0 ? "Nothing was found that" : counted(halts, "problem");
   const warnings = problems.length > halts ? ` ${counted(problems.length - halts, "warning")}.` : "";
   const conclusion = `Stream ${stream}: read ${read}. ${found} would halt it.${warnings}`;
-  return lines(...partitionsText(partitions), ...problems.map(problemText), conclusion);
+  return lines(partitionsText(partitions), problems.map(problemText), conclusion);
 }

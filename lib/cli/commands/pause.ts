@@ -47,7 +47,7 @@ export function addResume(program: Command): void {
       const subject = table === undefined ? `Stream ${stream}` : `Table ${oneLine(table)}`;
       const goesOn = `${subject} ${halted ? "will try again what halted it" : "may go on"}. ${whatFollows(site)}`;
       const tables = pausedTables.map((name) => stillPaused(`Table ${name}`, name));
-      printResult(flags, result, () => lines(goesOn, paused && stillPaused(`Stream ${stream}`), ...tables));
+      printResult(flags, result, () => lines(goesOn, paused && stillPaused(`Stream ${stream}`), tables));
     });
   });
 }

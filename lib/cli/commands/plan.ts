@@ -59,7 +59,7 @@ async function plan(path: string, flags: PlanFlags): Promise<void> {
 
   const blind =
     partitions.length > 0 && !catalog && "Foreign keys and triggers may tie more lanes. Add --to to see them.";
-  if (!flags.json) print([lines(...partitionsText(partitions), blind), view.text()].filter(Boolean).join("\n\n"));
+  if (!flags.json) print([lines(partitionsText(partitions), blind), view.text()].filter(Boolean).join("\n\n"));
   closing.forEach(say);
   if (flags.json) printJson({ stream, event: "plan", ...view.summary(), partitions });
   if (halt !== undefined) process.exitCode = 1;

@@ -85,7 +85,7 @@ async function show(id: string, flags: RejectsFlags): Promise<void> {
     lines(
       `Reject ${id} (${reason}${replayed ? ", replayed" : ""}): ${rows > 0 ? `${counted(rows, "row")} from ` : ""}${positionText(position)}, kept at ${rejectedAt}`,
       `Cause: ${oneLine(cause)}`,
-      ...changes.map((change) => `${positionText(change)}: ${oneLine(change.record.trimEnd())}`),
+      changes.map((change) => `${positionText(change)}: ${oneLine(change.record.trimEnd())}`),
       rows > changes.length && "… and more. Raise --limit.",
     ),
   );

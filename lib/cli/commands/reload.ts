@@ -54,7 +54,7 @@ async function reloadTables(tables: string[], flags: ReloadFlags): Promise<void>
   const request = { tables, changesFrom, withoutLoad, loadFinished };
   const reset = await onSite(flags, async (site) => {
     const preview = await site.run(previewReload, request);
-    await confirm(flags, lines(`In ${site.name}:`, ...preview.tables.map(describeReload), preview.paused && PAUSED));
+    await confirm(flags, lines(`In ${site.name}:`, preview.tables.map(describeReload), preview.paused && PAUSED));
     return await site.run(reload, { ...request, loadedAt: preview.tables.map(({ loadedAt }) => loadedAt ?? null) });
   });
 
@@ -65,7 +65,7 @@ async function reloadTables(tables: string[], flags: ReloadFlags): Promise<void>
       ? "Applying the files. If this is cut short, `tidegate apply` goes on."
       : "The stream applies the files within a minute. `tidegate status` follows it.";
   const emptied = `Emptied ${reset.tables.map(({ target }) => oneLine(target)).join(", ")}. ${next}`;
-  const text = lines(...(yes ? reset.tables.map(describeReload) : []), emptied);
+  const text = lines(yes && reset.tables.map(describeReload), emptied);
   if (!appliesNow) return printResult(flags, reset, () => text);
   if (!json) print(text);
   const { summary, halt } = await applyNow(path, flags);

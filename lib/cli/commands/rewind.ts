@@ -49,7 +49,7 @@ function planText({ stream, restoredFrom, lanes }: Rewind): string {
   return lines(
     restoredFrom &&
       `The target has lost its latest commits. Stream ${stream} applies their changes again, from the files.`,
-    ...lanes.map(
+    lanes.map(
       ({ lane, file, files }) => `Lane ${oneLine(lane)} reads ${counted(files, "file")} again, from ${oneLine(file)}.`,
     ),
   );

@@ -88,7 +88,7 @@ export class PlanView {
       return `commit ${String(commit.token.commit).padEnd(3)}${boxes.join("")}${more > 0 ? ` +${grouped(more)}` : ""}`;
     });
     const of = partition ? ` of partition ${partition}` : "";
-    return lines(`Source transactions in each commit${of}, as [number:rows]. A > or < marks a split.`, ...bars);
+    return lines(`Source transactions in each commit${of}, as [number:rows]. A > or < marks a split.`, bars);
   }
 
   private summaryText(): string {

@@ -75,9 +75,9 @@ function streamText(status: ShownStatus): string {
     ...halts.map((halt) => haltText(halt, byTable.length > 1)),
     lines(
       lastError && `Its last run failed, at ${lastError.at}. It keeps trying.\n${lastError.message}`,
-      ...directives.map((directive) => `Its next run will ${directiveText(directive, halts)}.`),
+      directives.map((directive) => `Its next run will ${directiveText(directive, halts)}.`),
       halts.length > 0 && status.runDue && directives.length === 0 && "It is about to try again.",
-      ...status.commands.filter(({ command }) => !ofHalts.has(command)).map(suggestionText),
+      status.commands.filter(({ command }) => !ofHalts.has(command)).map(suggestionText),
     ),
     totals && table(["table", "read", "applied", "filtered", "repeated", "rejected"], totals),
   ].filter(Boolean);
@@ -87,7 +87,7 @@ function streamText(status: ShownStatus): string {
 function haltText(halt: ShownStatus["halts"][number], namesTable: boolean): string {
   const { of, code, sensitive, commands } = halt;
   const headline = `${of && namesTable ? `${oneLine(of)} is halted` : "Halted"} (${code}). ${describeHalt(halt)}`;
-  return lines(headline, sensitive && `Detail: ${oneLine(sensitive)}`, ...commands.map(suggestionText));
+  return lines(headline, sensitive && `Detail: ${oneLine(sensitive)}`, commands.map(suggestionText));
 }
 
 function tablesText(tables: readonly TableStatus[]): string {
@@ -110,4 +110,4 @@ const andMore = (count: number, noun: string) =>
   count > 0 && `… and ${counted(count, `more ${noun}`)}; --json gives them all.`;
 
 const firstFew = (all: readonly string[], noun: string) =>
-  lines(...all.slice(0, MOST_LINES), andMore(all.length - MOST_LINES, noun));
+  lines(all.slice(0, MOST_LINES), andMore(all.length - MOST_LINES, noun));
