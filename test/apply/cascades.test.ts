@@ -77,6 +77,18 @@ describe.each([
     expect(await database.rows("select * from pair")).toEqual(["1|1|2"]);
   });
 
+  test("a key that refers to a generated column has its action run, and its orphans found", async () => {
+    const database =
+      await fresh(`create table p (id int primary key, a int, twice int generated always as (a * 2) stored unique);
+      create table c (id int primary key, p int, foreign key (p) references p (twice) on update cascade);
+      create table strict (id int primary key, p int, foreign key (p) references p (twice));
+      insert into p (id, a) values (1, 1), (2, 2); insert into c values (1, 2); insert into strict values (1, 4)`);
+    // The delete turns the foreign keys off.
+    const set = (id, a) => whole(change("p", { id }, { id, a }), drop("p", { id: 9 }));
+    const { halt } = await applyLog(database, [...set(1, 5), ...set(2, 2), ...set(2, 3)]);
+    expect([halt, await database.rows("table c")]).toMatchObject([{ code: "constraint", line: 10 }, ["1|10"]]);
+  });
+
   test("where the actions run, an update of a row that they removed halts, and one that was never there converges", async () => {
     const database = await fresh(SHOP);
     const log = [...whole(drop("p", { id: 9 }), change("c", { id: 7 }, { id: 7, p: 2 })), ...MERGE];

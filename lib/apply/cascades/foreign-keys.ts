@@ -70,10 +70,16 @@ export const comparesAsText = ({ child, columns, parent, parentColumns }: Foreig
     return fingerprint !== undefined && fingerprint === parent.columns[parentColumns[at] ?? -1]?.fingerprint;
   });
 
+function changesUnsent(table: Table, at: number): boolean {
+  const column = (table as TargetTable).columns[at];
+  return column?.generated === true || column?.selfUpdating === true;
+}
+
 /** Whether the change may take away a value that children refer to, if it finds its row. */
 export function mayRemoveKey({ op, old, values, table }: Row, columns: readonly number[]): boolean {
   if (op === "delete") return true;
   const isKept = (at: number) => (old ? old[at] === values[at] : table.key.includes(at));
   const findsRow = op === "update" || table.key.length > 0;
-  return findsRow && columns.some((at) => values[at] !== undefined && !isKept(at));
+  const mayChange = (at: number) => (values[at] === undefined ? changesUnsent(table, at) : !isKept(at));
+  return findsRow && columns.some(mayChange);
 }
