@@ -91,7 +91,10 @@ async function serve(port: MessagePort): Promise<void> {
   if (!("navigator" in globalThis)) Object.assign(globalThis, { navigator: { userAgent: "Node.js/20" } });
   const events: LogEvent[] = [];
   const flush = () => events.length > 0 && port.postMessage({ events: events.splice(0) });
-  const report: Report = (event) => void (events.push(event) === 1 && setTimeout(flush, GATHER_EVENTS_MS));
+  const report: Report = (event) => {
+    // The result is sent with the last events, so the thread need not outlive it for this timer.
+    if (events.push(event) === 1) setTimeout(flush, GATHER_EVENTS_MS).unref();
+  };
   const send = (message: Message) => {
     flush();
     port.postMessage(message);
