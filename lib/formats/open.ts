@@ -5,7 +5,7 @@ import { type InputFile, type OpenedFile, type ReadContext, withoutChanges } fro
 import { openJson } from "./json/index.ts";
 import { unzipped } from "./parquet/gzipped.ts";
 import { peek } from "./peek.ts";
-import { hasOnlyJson } from "./producers/index.ts";
+import { hasOnlyJson, TYPED_PRODUCERS } from "./producers/index.ts";
 import { isDmsControlTable, isQlikControlTable } from "./producers/tabular/names.ts";
 import { withMetadata } from "./producers/tabular/qlik-metadata.ts";
 import { refuseUnreadLayout } from "./producers/unread.ts";
@@ -34,7 +34,7 @@ async function firstText(head: InputFile, { settings }: ReadContext): Promise<st
 }
 
 function refuseJsonFormat(container: string, { settings: { type } }: ReadContext): void {
-  if (hasOnlyJson(type) && type !== "debezium")
+  if (hasOnlyJson(type) && !TYPED_PRODUCERS.some(({ name }) => name === type))
     throw unreadable(`the file is ${container}, not ${type}`, 'Set format to "auto".');
 }
 

@@ -28,6 +28,9 @@ export const PRODUCERS: readonly Producer[] = [
   tidegate,
 ];
 
+/** Those that also write their records as Avro or Parquet. */
+export const TYPED_PRODUCERS: readonly Producer[] = [debezium, goldengate];
+
 /** Whether any text file of this format has to be JSON. */
 export const hasOnlyJson = (format: string): boolean =>
   PRODUCERS.some(({ name }) => name === format) && !hasTabularForm(format);

@@ -3,6 +3,7 @@ import type { SourceColumn } from "../../model/change.ts";
 import type { InputFile, ReadContext } from "../format.ts";
 import { debezium } from "../producers/debezium/index.ts";
 import { goldengate } from "../producers/goldengate.ts";
+import { TYPED_PRODUCERS } from "../producers/index.ts";
 import { producerOfHeader } from "../producers/tabular/index.ts";
 import { hasColumn } from "../producers/tabular/names.ts";
 import { refuseUnreadRecord } from "../producers/unread.ts";
@@ -23,7 +24,7 @@ export interface TypedProducer {
 /** Undefined for rows. A table that has the column which marks a producer may be meant to keep its records as rows. */
 function recordProducerOf(first: Members, type: RecordType, file: InputFile, context: ReadContext) {
   const { settings } = context;
-  const named = [debezium, goldengate].find(({ name }) => name === settings.type);
+  const named = TYPED_PRODUCERS.find(({ name }) => name === settings.type);
   if (named || settings.type !== "auto" || settings.opColumn !== undefined) return named;
   const isDebeziums = /\.(?:Value|Envelope)$/.test(String(type.connect?.name));
   if (first.has("op") && first.get("source")?.members() && (first.has("after") || first.has("before"))) return debezium;
