@@ -77,13 +77,14 @@ async function readRecord({ stream, partition, settings, checkpoints }: WakeCont
  * knows of. So whoever finds that another has saved requests an audit first.
  */
 function saverOf({ stream, settings, checkpoints }: WakeContext, record: StreamRecord) {
-  let saves: number | undefined = record.saves ?? 0;
+  let [saves, hasOverlapped] = [record.saves ?? 0, false];
   return async (checkpoint: Checkpoint): Promise<void> => {
-    if (saves !== undefined) {
-      if (await checkpoints.save(stream, checkpoint, settings.paused, saves)) return void saves++;
-      await checkpoints.requestRun(stream);
-      saves = undefined;
+    if (!hasOverlapped && (await checkpoints.save(stream, checkpoint, settings.paused, saves))) {
+      saves++;
+      return;
     }
+    if (!hasOverlapped) await checkpoints.requestRun(stream);
+    hasOverlapped = true;
     await checkpoints.save(stream, checkpoint, settings.paused);
   };
 }

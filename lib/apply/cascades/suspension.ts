@@ -111,7 +111,7 @@ export class Suspension {
       .flatMap((touched) => touched.takeRemoved())
       .filter(({ end }) => this.#reliesOnAction(end.key));
     const orphans = ends ? all.flatMap((touched) => touched.lookups()) : [];
-    if (!ends) for (const touched of all) touched.forgetIfLarge();
+    if (!ends) for (const touched of all) touched.endChunk();
     const { results, error } = await channel.send([
       ...referrers.map(({ end, values }) => set.referred(end.key, values)),
       ...orphans.map(({ end, values }) => set.orphaned(end.key, values)),

@@ -85,7 +85,8 @@ export class Touched {
     return [...this.#lookup(doubtful, "values"), ...this.#lookup(this.#byKey, "key"), ...this.#wholeTable()];
   }
 
-  forgetIfLarge(): void {
+  /** Bounds what is kept for a transaction's later chunks. */
+  endChunk(): void {
     this.written.clear();
     if (this.#byValue.size + this.#byKey.length <= MOST_VALUES_KEPT) return;
     this.#unlisted ??= (this.#byKey[0] ?? this.#byValue.values().next().value)?.row;

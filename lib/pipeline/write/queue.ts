@@ -4,8 +4,8 @@ import type { End } from "../../commit/transaction.ts";
 import type { Write } from "./batches.ts";
 import type { Committer } from "./committer.ts";
 
-/** Small batches need little time each, so more of them waiting would only be more to collect. */
-const MOST_BATCHES = 8;
+/** A small batch counts as this share of the limit. More of them waiting would only be more for the collector to copy. */
+const LEAST_SHARE = 1 / 8;
 
 export class WriteQueue {
   private stop: End | undefined;
@@ -58,7 +58,7 @@ export class WriteQueue {
 
   private enqueue(write: Write): void {
     const work = this.committer.prepare(write);
-    const bytes = "bytes" in write ? Math.max(write.bytes, this.limitBytes / MOST_BATCHES) : 0;
+    const bytes = "bytes" in write ? Math.max(write.bytes, this.limitBytes * LEAST_SHARE) : 0;
     this.hasEnd = write.kind === "end";
     if (bytes > 0) this.unfinished++;
     this.tail = this.tail.then(async () => {

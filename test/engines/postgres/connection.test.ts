@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { inspect } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { connectTarget } from "../../../lib/engines/connect.ts";
+import { connectEmbedded } from "../../../lib/engines/postgres/connection/embedded.ts";
 import { lockFolder } from "../../../lib/engines/postgres/connection/folder-lock.ts";
 import { Outdated, Transient, Unavailable, UsageError } from "../../../lib/model/errors.ts";
 import { filler, insert, openWriter, range, startTarget, update } from "../../apply/harness.ts";
@@ -154,6 +155,14 @@ describe("the embedded database", () => {
     const { failures } = await apply(filler("t"), [insert("t", { id: 1, s: "far too long" })]);
     expect(failures).toMatchObject([{ line: 21, column: "s" }]);
     expect((await target.query("select count(*) from t")).rows).toEqual([["20"]]);
+  });
+
+  test("takes a batch that a server would be sent in several writes", async () => {
+    const { session } = await connectEmbedded(tempFolder());
+    cleanUpLater(() => session.close());
+    const dividing = range(1, 400).map((n) => ({ sql: `select 1 / (300 - ${n})` }));
+    const [failed, next] = await Promise.all([session.send(dividing), session.send(dividing.slice(0, 200))]);
+    expect([failed.results.length, failed.error.diagnosis.state, next.results.length]).toEqual([299, "22012", 200]);
   });
 
   test("a dead process's lock is cleared, and a live one's is not", async () => {
