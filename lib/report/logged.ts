@@ -15,16 +15,37 @@ export interface SummaryEvent {
   readonly lagMs?: number;
 }
 
+/** A wake-up that ended in an error. It is tried again. */
+interface FailureEvent {
+  readonly event: "failure";
+  readonly error: string;
+  readonly message: string;
+  readonly stack: string | undefined;
+}
+
+/** One of the lanes whose files have waited longest. */
+interface BehindEvent {
+  readonly event: "behind";
+  readonly lane: string;
+  readonly state: string;
+  readonly files: number;
+  readonly lagMs: number;
+}
+
+/** An operator's command that changed a stream. */
+interface OperationEvent {
+  readonly event: "operation";
+  readonly operation: string;
+  readonly input?: unknown;
+}
+
 export type LoggedEvent =
   | LogEvent
   | SummaryEvent
-  /** A wake-up that ended in an error. It is tried again. */
-  | Readonly<{ event: "failure"; error: string; message: string; stack: string | undefined }>
-  /** One of the lanes whose files have waited longest. */
-  | Readonly<{ event: "behind"; lane: string; state: string; files: number; lagMs: number }>
-  /** An operator's command that changed a stream. */
-  | Readonly<{ event: "operation"; operation: string; input?: unknown }>
-  | Readonly<{ event: "stray-file"; file: string }>;
+  | FailureEvent
+  | BehindEvent
+  | OperationEvent
+  | { readonly event: "stray-file"; readonly file: string };
 
 type Level = "debug" | "info" | "warn" | "error";
 
@@ -89,7 +110,7 @@ export function headline(event: LoggedEvent): string {
 }
 
 /** Only a bug keeps its stack trace. */
-export function failureOf(thrown: unknown): Extract<LoggedEvent, { event: "failure" }> {
+export function failureOf(thrown: unknown): FailureEvent {
   const error = thrown instanceof Error ? thrown : new Error(String(thrown));
   const stack = error instanceof TidegateError ? undefined : error.stack;
   return { event: "failure", error: error.name, message: error.message || error.name, stack };

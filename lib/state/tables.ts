@@ -8,7 +8,7 @@ const ROWS_PER_STATEMENT = 1000;
 export type Field = string | number | undefined;
 
 /** A name from a file may hold NUL, which a text column may not, so it is escaped. */
-export const toText = (field: Field): Text => (field === undefined ? null : String(field).replaceAll("\0", "\\u0000"));
+const toText = (field: Field): Text => (field === undefined ? null : String(field).replaceAll("\0", "\\u0000"));
 
 /** Both engines give these times in UTC. */
 export const isoTime = (stored: Text | undefined): string =>
