@@ -1,7 +1,7 @@
 // A folder of lib/ imports only those before it here. docs/architecture.md says what each is for.
 const LAYERS = [
-  ...["model", "values", "expression", "config", "inbox", "formats", "commit", "mapping", "apply", "state", "schema"],
-  ...["engines", "pipeline", "scheduler", "operations", "report", "lambda", "cdk", "rehearsal", "cli"],
+  ...["model", "values", "expression", "config", "inbox", "formats", "commit", "apply", "modes", "mapping", "state"],
+  ...["schema", "engines", "pipeline", "scheduler", "operations", "report", "lambda", "cdk", "rehearsal", "cli"],
 ];
 
 const rule = (name, from, to) => ({ name, severity: "error", from, to });

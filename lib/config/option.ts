@@ -18,7 +18,7 @@ export const FORMAT_NAMES = [
   "cockroachdb",
 ] as const;
 
-type FormatName = (typeof FORMAT_NAMES)[number];
+export type FormatName = (typeof FORMAT_NAMES)[number];
 
 export const optionFormats = z.registry<{ formats: readonly FormatName[] }>();
 

@@ -4,6 +4,7 @@ import type { ValueSettings } from "../config/mapping.ts";
 import { type Cell, type Engine, type Layout, qualifiedName, type SourceColumn } from "../model/change.ts";
 import { BadValue, Halt } from "../model/errors.ts";
 import type { Column, Field, Fields, Table, Value } from "../model/row.ts";
+import { modeOf } from "../modes/index.ts";
 import { decoderFor } from "../values/conversions.ts";
 import { isSmallInteger } from "../values/numbers.ts";
 import { findColumn, sourceColumnName, targetColumnName } from "./names.ts";
@@ -92,6 +93,7 @@ function decoderOf(source: SourceColumn, type: Field["type"]): ((cell: Cell) => 
 export class Binding implements Fields {
   readonly table: Table;
   readonly settings: TargetSettings;
+  readonly mode;
   readonly slots: readonly Slot[];
   /** Source columns that the target lacks, by the name that it would need. */
   readonly unknown: readonly string[];
@@ -113,6 +115,7 @@ export class Binding implements Fields {
     this.table = table;
     this.madeUp = context.engine === undefined;
     this.settings = settings;
+    this.mode = modeOf(settings);
     this.slots = layout.columns.map((source, from) => {
       const name = source.computed?.name ?? targetColumnName(source.name, settings);
       const to = name === null ? -1 : findColumn(name, table);

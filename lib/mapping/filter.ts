@@ -72,7 +72,7 @@ export class Filter {
 
   /** The name under which a reject keeps its effect. */
   get keptAs(): string {
-    return `${this.binding.settings.mode ?? "mirror"} ${this.where}`;
+    return `${this.binding.mode.name} ${this.where}`;
   }
 
   private get sourceNames(): string[] {
@@ -86,7 +86,7 @@ export class Filter {
       const kept = change.kept && keptResult<Effect>(change, this.keptAs, this.sourceNames, this.what);
       if (kept) return kept.value;
       // A change log has no rows to move in or out, and keeps any change that may be about a row that passes.
-      if (this.binding.settings.mode === "append" && (change.op === "update" || change.op === "delete"))
+      if (this.binding.mode.logsChanges && (change.op === "update" || change.op === "delete"))
         return this.holds(change, (column) => this.given(column, change)) === false ? undefined : change;
       if (change.op === "delete") return this.ofDelete(change);
       return change.op === "update" ? this.ofUpdate(change, before) : this.ofNewRow(change, inLoad);

@@ -76,7 +76,7 @@ function lineOf(change: Change, targets: readonly TargetRows[], withheld: readon
     const once = new Map((targets.length > 0 ? members : unboundMembers(of, given)).toReversed());
     return new JsonText(objectOf([...once].toReversed().filter(([name]) => !withheld.includes(name))));
   };
-  const needsTime = targets.some(({ binding, computed }) => computed || binding.settings.mode === "history");
+  const needsTime = targets.some(({ binding, computed }) => computed || binding.mode.needsTime);
   const members: Member[] = [
     ["op", op],
     ["tx", tx],

@@ -6,11 +6,11 @@ import { JsonText, type Layout, qualifiedName, type TableName } from "../model/c
 import { memoize } from "../model/collections.ts";
 import { Halt, unlessHalt } from "../model/errors.ts";
 import type { Catalog, Column, Table } from "../model/row.ts";
+import { modeOf } from "../modes/index.ts";
 import { formatBytes } from "../values/bytes.ts";
 import { Binding, type Route } from "./binding.ts";
 import { mappingHalt } from "./halts.ts";
 import type { TableHistory } from "./history.ts";
-import { keyOfVersions, refuseSingleVersion } from "./modes.ts";
 import {
   entryKey,
   findColumn,
@@ -43,19 +43,26 @@ function declaredKey(table: Table, settings: TableSettings): number[] | undefine
   });
 }
 
+/** The key of the source's rows in a table that holds several versions of each. Empty if the table's own does not say. */
+function withoutVersion(table: Table, versionKey: readonly string[]): readonly number[] {
+  const added = versionKey.map((name) => findColumn(name, table));
+  return table.key.some((at) => at === added[0]) ? table.key.filter((at) => !added.includes(at)) : [];
+}
+
 /** The key by which rows are found. A change log finds none. */
 function keyOf(layout: Layout, table: Table, settings: TableSettings): readonly number[] {
-  if (settings.mode === "append") return [];
-  const isHistory = settings.mode === "history";
-  const own = isHistory ? keyOfVersions(table, settings) : table.key;
+  const { name: mode, logsChanges, versionKey } = modeOf(settings);
+  if (logsChanges) return [];
+  const own = versionKey ? withoutVersion(table, versionKey) : table.key;
   let key = declaredKey(table, settings) ?? own;
   if (key.length === 0 && layout.key?.length) {
     const marks = sourceMarks(settings).map((name) => findColumn(name, table));
     key = [...new Set([...marks, ...keyIndexes(layout.key, table, settings)])];
   }
   if (key.includes(-1)) key = own;
-  if (isHistory) refuseSingleVersion(table, key, settings);
-  return key;
+  if (!versionKey || table.key.length === 0 || !table.key.every((at) => key.includes(at))) return key;
+  const cause = `the key of ${qualifiedName(table)} allows only one version of a row, and its mode is "${mode}"`;
+  throw mappingHalt(table, cause, `Add "${versionKey[0]}" to its primary key.`);
 }
 
 type Located = RoutedSource & { readonly settings: TargetSettings };

@@ -46,7 +46,7 @@ export class RowBuilder {
     if (effect === undefined) return undefined;
     let values = NO_VALUES;
     let old: Value[] | undefined;
-    if (binding.settings.mode === "append") {
+    if (binding.mode.logsChanges) {
       values = this.logged(change, before);
       effect = APPEND;
     } else if (effect.op === "delete") {

@@ -3,6 +3,7 @@ import type { TableSettings } from "../config/mapping.ts";
 import type { StreamSettings } from "../config/stream.ts";
 import { namesIn } from "../expression/compile.ts";
 import { memoize } from "../model/collections.ts";
+import { modeOf } from "../modes/index.ts";
 
 export type MappingSettings = Pick<StreamSettings, "tables" | "tableDefaults" | "schemas">;
 
@@ -73,13 +74,5 @@ export const setColumns = memoize((settings: TableSettings): readonly SetColumn[
 export const sourceMarks = (settings: TableSettings): string[] =>
   settings.target === undefined ? [] : setColumns(settings).flatMap(({ name, fixed }) => (fixed ? name : []));
 
-/** The names of the columns that the mode adds. */
-export function modeColumns({ mode, modeColumns: names = {} }: TableSettings): typeof names {
-  const { deleted = "_deleted", validFrom = "_valid_from", validTo = "_valid_to", sequence = "_seq" } = names;
-  if (mode === "soft-delete") return { deleted };
-  if (mode === "history") return { validFrom, validTo, sequence };
-  return mode === "append" ? { sequence } : {};
-}
-
 export const isModeColumn = (name: string, settings: TableSettings): boolean =>
-  Object.values(modeColumns(settings)).some((each) => each !== undefined && sameName(each, name));
+  modeOf(settings).columns.some((column) => sameName(column.name, name));

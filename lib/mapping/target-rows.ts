@@ -1,15 +1,12 @@
 /** One layout's way into one of its target tables: computed columns, then the filter and the values, then the mode. */
 import { type Change, type Layout, qualifiedName } from "../model/change.ts";
 import { Halt } from "../model/errors.ts";
-import type { Row, TableMode, TransactionId, Value } from "../model/row.ts";
+import type { Row, TransactionId, Value } from "../model/row.ts";
 import { Binding, type BindingContext, type Route } from "./binding.ts";
 import { type ColumnChecks, filteredByAbsentColumn, refuseOtherKey, refuseWiderKey } from "./checks.ts";
 import { ComputedColumns } from "./computed.ts";
-import { ModeBinding } from "./modes.ts";
+import { markerOf } from "./modes.ts";
 import { RowBuilder } from "./rows.ts";
-
-const APPEND: TableMode = { kind: "append" };
-const MIRROR: TableMode = { kind: "mirror", newerWins: undefined };
 
 interface File {
   readonly name: string;
@@ -20,7 +17,7 @@ export class TargetRows {
   readonly binding: Binding;
   readonly builder: RowBuilder;
   readonly computed: ComputedColumns | undefined;
-  private readonly mode: ModeBinding | undefined;
+  private readonly mark;
   /** Set once the filter is checked. `absent` is a column of the filter that the table does not have. */
   private filter: { readonly absent: string | undefined } | undefined;
 
@@ -37,7 +34,7 @@ export class TargetRows {
     this.builder = new RowBuilder(binding, ({ op }) =>
       checks.checkWritten(binding, op !== "update" && op !== "delete"),
     );
-    this.mode = ModeBinding.of(binding);
+    this.mark = markerOf(binding);
   }
 
   /** The change with its computed columns. */
@@ -50,9 +47,8 @@ export class TargetRows {
     const change = this.computed ? this.extend(given, file.name) : given;
     if (change.keyCells) refuseOtherKey(this.binding, change.cells, change.keyCells);
     let row = this.builder.filter ? this.filtered(change, file) : this.builder.build(change, file);
-    if (row && this.binding.settings.mode === "append") return { ...row, mode: APPEND };
     if (row?.op === "truncate") row = this.ownRowsOnly(row);
-    return row && this.mode ? this.mode.mark(row, file.load, transaction) : row;
+    return row && this.mark ? this.mark(row, file.load, transaction) : row;
   }
 
   /** A name that reads as NULL can leave out every row, so that is never done in silence. */
@@ -81,6 +77,7 @@ export class TargetRows {
       const cause = `the truncate gives no value for "${slot.column?.name}", which tells its rows in ${table} from others`;
       throw new Halt({ code: "no-key", cause, remedy: 'Correct that column\'s "set".', table });
     }
-    return { ...row, old, mode: MIRROR };
+    // Only a row with a mode reaches `apply/modes`, which writes such a truncate.
+    return { ...row, old, mode: {} };
   }
 }

@@ -68,29 +68,15 @@ export interface Fields {
   readonly keyIsGuessed?: boolean;
 }
 
-interface ModeBase {
+/** What a table holds, where that is more than the source's rows as they come. */
+export interface TableMode {
   /** The column by which an older change is skipped. A delete gives its value in `old`. */
-  readonly newerWins: number | undefined;
+  readonly newerWins?: number | undefined;
+  /** What a change may become. */
+  readonly writes?: readonly Operation[];
+  /** An update adds a row, so each row is updated only once. */
+  readonly addsVersions?: boolean;
 }
-
-export interface SoftDeleteMode extends ModeBase {
-  readonly kind: "soft-delete";
-  readonly deleted: number;
-  /** True and false, as that column reads them. */
-  readonly yes: string;
-  readonly no: string;
-}
-
-export interface HistoryMode extends ModeBase {
-  readonly kind: "history";
-  /** Every row has its commit time here. */
-  readonly validFrom: number;
-  readonly validTo: number;
-}
-
-/** What a table holds, where that is more than the source's rows as they come. Columns are indexes. */
-export type TableMode =
-  SoftDeleteMode | HistoryMode | (ModeBase & { readonly kind: "mirror" }) | { readonly kind: "append" };
 
 /** The changes of one source transaction share this object, wherever commits and chunks fall. */
 export interface TransactionId {

@@ -1,4 +1,4 @@
-/** Turns changes to tables with a mode into plain rows, given what the target holds. All that depends on the mode is here. Pure. */
+/** Turns changes to tables with a mode into plain rows, given what the target holds. Pure. */
 import type { Catalog, Row, Table } from "../../model/row.ts";
 import type { Dialect, Values } from "../dialect.ts";
 import type { TargetTable } from "../facts.ts";
@@ -7,31 +7,26 @@ import { insertsIfMissing } from "../planning/conflicts.ts";
 import type { Transactions } from "../planning/plan.ts";
 import type { Statement } from "../session.ts";
 import type { ApplyPolicy } from "../target.ts";
-import { derived, type Expansion, withNulls } from "./expansion.ts";
-import { historyTruncate, type OwnVersions, Versions } from "./history.ts";
+import type { BoundMode, Collector, Expansion, OwnRows } from "./expansion.ts";
 import { isOlder } from "./newer-wins.ts";
-import { dependsOnRow, softDeleteRows, softTruncate } from "./soft-delete.ts";
 import { currentVersions, idOf, type Lookup, likenessOf, type StoredRows } from "./stored.ts";
 
-/** A truncate that marks, ends or deletes rows by a statement of its own. */
-export const isPartialTruncate = ({ op, mode, old }: Row): boolean =>
-  op === "truncate" && mode !== undefined && (mode.kind !== "mirror" || old !== undefined);
+const boundMode = (row: Row | undefined): BoundMode | undefined => row?.mode;
 
-export function truncateStatements(row: Row, own: OwnVersions | undefined, dialect: Dialect): Statement[] {
-  const { mode, table, old = [] } = row;
-  if (mode?.kind === "history") return historyTruncate(row, mode, own, dialect);
-  if (mode?.kind === "soft-delete") return softTruncate(row, mode, dialect);
-  return [dialect.set.deleteWhere(table as TargetTable, old)];
-}
+/** A truncate that marks, ends or deletes rows by a statement of its own. */
+export const isPartialTruncate = (row: Row): boolean =>
+  row.op === "truncate" && (boundMode(row)?.truncate !== undefined || row.old !== undefined);
+
+export const truncateStatements = (row: Row, own: OwnRows | undefined, dialect: Dialect): Statement[] =>
+  boundMode(row)?.truncate?.(row, dialect, own) ?? [dialect.set.deleteWhere(row.table as TargetTable, row.old ?? [])];
 
 /** The tables whose stored rows must be read before expanding, each with all its changes. */
 export function tablesToRead(rows: readonly Row[], onConflict: ApplyPolicy["onConflict"]): Map<Table, Row[]> {
   const byTable = new Map<Table, Row[]>();
   for (const row of rows) {
-    const { mode, table } = row;
-    if (!mode || mode.kind === "append" || byTable.has(table)) continue;
-    const reads = mode.kind === "history" || mode.newerWins !== undefined;
-    if (reads || (mode.kind === "soft-delete" && dependsOnRow(row, onConflict))) byTable.set(table, []);
+    const mode = boundMode(row);
+    if (!mode || byTable.has(row.table)) continue;
+    if (mode.newerWins !== undefined || mode.needsStored?.(row, onConflict)) byTable.set(row.table, []);
   }
   if (byTable.size > 0) for (const row of rows) if (row.mode) byTable.get(row.table)?.push(row);
   return byTable;
@@ -44,20 +39,18 @@ export const lookupsOf = (byTable: ReadonlyMap<Table, readonly Row[]>): Map<Tabl
 function lookupOf(table: Table, rows: readonly Row[]): Lookup {
   const keys = new Map<string, Lookup["keys"][number]>();
   const unsent = new Set<number>();
-  const mode = rows[0]?.mode;
-  const newerWins = mode && "newerWins" in mode ? mode.newerWins : undefined;
+  const { reads, newerWins } = boundMode(rows[0]) ?? {};
   for (const row of rows) {
     if (row.op === "truncate") continue;
     for (const values of row.old ? [row.old, row.values] : [row.values]) {
       if (sendsKey(table as TargetTable, values)) keys.set(idOf(table, values), { row, values });
     }
-    const copies = row.op !== "delete" && (mode?.kind === "history" || (mode?.kind === "soft-delete" && row.old));
-    if (copies) for (let at = 0; at < row.values.length; at++) if (row.values[at] === undefined) unsent.add(at);
+    if (row.op === "delete" || !reads?.unsent(row)) continue;
+    for (let at = 0; at < row.values.length; at++) if (row.values[at] === undefined) unsent.add(at);
   }
-  const own = mode?.kind === "history" ? mode.validFrom : mode?.kind === "soft-delete" ? mode.deleted : undefined;
-  const columns = [...[...unsent].filter((at) => !table.columns[at]?.generated), own, newerWins];
+  const columns = [...[...unsent].filter((at) => !table.columns[at]?.generated), reads?.column, newerWins];
   return {
-    table: mode?.kind === "history" ? currentVersions(table, mode.validTo) : (table as TargetTable),
+    table: reads?.whereNull === undefined ? (table as TargetTable) : currentVersions(table, reads.whereNull),
     keys: [...keys.values()],
     columns: [...new Set(columns.filter((at) => at !== undefined))],
     locks: newerWins !== undefined,
@@ -99,36 +92,29 @@ function follow(row: Row, stored: StoredRows, { onConflict }: Expansion): void {
   stored.set(idOf(table, row.values), values);
 }
 
-export interface Expanded {
-  readonly transactions: Transactions;
-  readonly histories: ReadonlyMap<Table, Versions>;
-}
-
-/** All history rows are added to the last transaction, so the result must be applied whole or not at all. Throws a `Halt`. */
+/** All collected rows are added to the last transaction, so the result must be applied whole or not at all. Throws a `Halt`. */
 export function expand(
   given: Transactions,
   read: ReadonlyMap<Table, StoredRows>,
-  own: ReadonlyMap<Table, OwnVersions>,
+  own: ReadonlyMap<Table, OwnRows>,
   expansion: Expansion,
   catalog: Catalog,
-): Expanded {
-  const histories = new Map<Table, Versions>();
+) {
+  const collectors = new Map<Table, Collector>();
 
   function add(row: Row, rows: Row[]): void {
-    const { mode, table } = row;
+    const { table } = row;
+    const mode = boundMode(row);
     const stored = mode && read.get(table);
     const before = stored?.get(idOf(table, row.old ?? row.values));
     if (!mode) rows.push(row);
-    else if (mode.kind === "append") rows.push(derived(row, "insert", withNulls(row, row.values)));
     else if (mode.newerWins !== undefined && isOlder(row, mode.newerWins, before)) expansion.count(row, "older");
-    else if (mode.kind === "history") {
-      const versions =
-        histories.get(table) ??
-        new Versions(table as TargetTable, mode, stored as StoredRows, own.get(table), expansion);
-      histories.set(table, versions);
-      versions.add(row);
+    else if (mode.collect) {
+      if (!collectors.has(table))
+        collectors.set(table, mode.collect(table as TargetTable, stored as StoredRows, own.get(table), expansion));
+      collectors.get(table)?.add(row);
     } else {
-      for (const plain of mode.kind === "mirror" ? [row] : softDeleteRows(row, mode, before, expansion)) {
+      for (const plain of mode.expand?.(row, before, expansion) ?? [row]) {
         rows.push(plain);
         if (stored) follow(plain, stored, expansion);
       }
@@ -140,6 +126,6 @@ export function expand(
     for (const row of changes) add(row, rows);
     return rows;
   });
-  for (const versions of histories.values()) for (const row of versions.rows(catalog)) transactions.at(-1)?.push(row);
-  return { transactions, histories };
+  for (const each of collectors.values()) for (const row of each.rows(catalog)) transactions.at(-1)?.push(row);
+  return { transactions, collectors };
 }

@@ -1,12 +1,41 @@
-/** What each mode is handed while it turns its changes into the plain rows that the applier writes. */
+/** How a mode turns its changes into the plain rows that the applier writes, and what it is handed to do so. */
 import type { Conflicts } from "../../model/events.ts";
-import type { Row } from "../../model/row.ts";
-import type { Values } from "../dialect.ts";
+import type { Catalog, Row, TableMode, TransactionId, Value } from "../../model/row.ts";
+import type { Dialect, Values } from "../dialect.ts";
 import type { TargetTable } from "../facts.ts";
 import { incompleteRow, missingRow, rowExists } from "../halts.ts";
 import { addConflicts, insertsIfMissing } from "../planning/conflicts.ts";
+import type { Statement } from "../session.ts";
 import type { Profiles } from "../tables/profile.ts";
 import type { ApplyPolicy } from "../target.ts";
+import type { StoredRows } from "./stored.ts";
+
+/** A `Row.mode` in full. What it leaves out is done as for a mirror. Columns are indexes. */
+export interface BoundMode extends TableMode {
+  /** The mapping calls this to fill in the mode's columns. */
+  mark?(values: Value[], row: Row, inLoad: boolean): void;
+  /** Whether the change's stored row must be read first. */
+  needsStored?(row: Row, onConflict: ApplyPolicy["onConflict"]): boolean;
+  /** What to read: this column, and if `unsent`, those that the change leaves out. */
+  readonly reads?: { readonly column: number; readonly whereNull?: number; unsent(row: Row): boolean };
+  expand?(row: Row, stored: Values | undefined, expansion: Expansion): Row[];
+  /** In place of `expand`, for a mode that needs all of a table's changes before it gives any row. */
+  collect?(table: TargetTable, stored: StoredRows, own: OwnRows | undefined, expansion: Expansion): Collector;
+  truncate?(row: Row, dialect: Dialect, own: OwnRows | undefined): Statement[];
+}
+
+export interface Collector {
+  add(row: Row): void;
+  rows(catalog: Catalog): Row[];
+  /** To call once the rows are written. */
+  ownRows(): OwnRows;
+}
+
+/** The rows that a source transaction has written. It may go on in a later chunk or commit, and replace them. */
+export interface OwnRows {
+  readonly transaction: TransactionId | undefined;
+  readonly keys: Map<string, Values>;
+}
 
 export class Expansion {
   readonly conflicts = new Map<string, Conflicts>();

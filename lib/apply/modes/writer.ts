@@ -14,8 +14,7 @@ import { Bisection } from "../running/bisection.ts";
 import type { Failure, Outcome, Staged, TargetTransaction } from "../target.ts";
 import { Writer } from "../writer.ts";
 import { expand, firstApart, isPartialTruncate, lookupsOf, tablesToRead, truncateStatements } from "./expand.ts";
-import { Expansion } from "./expansion.ts";
-import type { OwnVersions } from "./history.ts";
+import { Expansion, type OwnRows } from "./expansion.ts";
 import { StoredReader } from "./stored.ts";
 
 type Inner = TargetTransaction & { readonly channel: Channel };
@@ -43,7 +42,7 @@ const newSum = (): Sum => ({ conflicts: new Map(), failures: [], rejected: new M
 export class ModeWriter extends Writer {
   /** Batches that need stored rows, and so are expanded only just before they are written. */
   readonly #deferred = new WeakSet<Staged>();
-  readonly #own = new Map<Table, OwnVersions>();
+  readonly #own = new Map<Table, OwnRows>();
 
   override stage(transactions: Transactions): Staged {
     if (!transactions.some((rows) => rows.some(isSpecial))) return super.stage(transactions);
@@ -189,7 +188,7 @@ export class ModeWriter extends Writer {
     const outcome = await write(super.stage(expanded.transactions));
     const [halt = outcome.failures[0]?.halt] = outcome.rejected?.values() ?? [];
     if (halt) return halt;
-    for (const [table, versions] of expanded.histories) this.#own.set(table, versions.ownVersions());
+    for (const [table, collector] of expanded.collectors) this.#own.set(table, collector.ownRows());
     addAll(conflicts, expansion.conflicts);
     addAll(conflicts, outcome.conflicts);
     return undefined;

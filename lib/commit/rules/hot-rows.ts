@@ -34,8 +34,7 @@ export class HotRowLimit implements LimitRule {
   row(row: Row): LimitDecision | undefined {
     const decision = this.rule.row(row);
     if (decision) this.forget();
-    // History adds rows, and updates each once.
-    if (!this.isHot && row.mode?.kind !== "history" && (row.op === "update" || row.op === "upsert")) this.count(row);
+    if (!this.isHot && !row.mode?.addsVersions && (row.op === "update" || row.op === "upsert")) this.count(row);
     return decision;
   }
 

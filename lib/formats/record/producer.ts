@@ -1,4 +1,5 @@
 import type { FormatSettings } from "../../config/format.ts";
+import type { FormatName } from "../../config/option.ts";
 import type { Boundary, Located, RecordText, SourceEvent } from "../../model/change.ts";
 import type { InputFile, ReadContext } from "../format.ts";
 import type { Members, Schema, Values } from "./record.ts";
@@ -28,7 +29,7 @@ export interface RecordReader {
 
 /** A tool that writes changes as records. */
 export interface Producer {
-  readonly name: string;
+  readonly name: FormatName;
   readonly alwaysFramed?: boolean;
   /** The text that starts an envelope, if it has any: a sticky pattern that ends at the list's opening bracket. */
   readonly opening?: RegExp;

@@ -58,13 +58,13 @@ export class RowCheck {
     const table = row.table as TargetTable;
     const use: Use = this.uses.get(table.id) ?? { table, ops: new Set(), lanes: new Set(), changeLanes: new Set() };
     this.uses.set(table.id, use);
-    for (const op of writesOf(row)) use.ops.add(op);
+    for (const op of row.mode?.writes ?? [row.op === "truncate" && row.old ? "delete" : row.op]) use.ops.add(op);
     if (!use.lanes.has(lane) && parsePath(file).kind !== "load") use.changeLanes.add(lane);
     use.lanes.add(lane);
     use.holdsCascades ||= cascadesAreInFiles(row, this.settings.cascades);
     const doubled = this.triggers?.check(row);
     if (doubled) this.found(doubled.details);
-    if (row.mode?.kind !== "history") use.rowByRow ??= this.whyRowByRow(row);
+    if (!row.mode?.addsVersions) use.rowByRow ??= this.whyRowByRow(row);
     if (row.op !== "delete" && row.op !== "truncate") this.tryValues(row, table);
   }
 
@@ -111,13 +111,6 @@ export class RowCheck {
       }
     });
   }
-}
-
-/** What a change may become under its table's mode. */
-function writesOf({ op, mode, old }: Row): Operation[] {
-  if (mode?.kind === "history") return ["insert", "update", "delete"];
-  if (mode?.kind === "soft-delete") return ["insert", "update"];
-  return [op === "truncate" && old ? "delete" : op];
 }
 
 const lacksValue = (table: Table, column: string, isNull: boolean): HaltDetails => ({

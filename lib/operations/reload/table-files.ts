@@ -11,6 +11,7 @@ import { qualifiedName, type TableName } from "../../model/change.ts";
 import { Halt, TidegateError, UsageError } from "../../model/errors.ts";
 import type { Catalog, Table } from "../../model/row.ts";
 import type { Token } from "../../model/token.ts";
+import { modeOf } from "../../modes/index.ts";
 import { isCalled } from "../table-names.ts";
 
 const INSTEAD =
@@ -53,8 +54,9 @@ export function findTableFiles(typed: string, stream: StreamFiles): TableFiles {
   const { folder, source, target } = choose(typed, all);
   if (target instanceof Halt) throw target;
   if (!target) throw new UsageError(`The stream skips ${qualifiedName(source)}, so there is nothing to reload.`);
-  const [{ mode = "mirror" }, second] = settingsOfTargets(source, settings, catalog.defaultSchema);
-  if (mode !== "mirror" || second) {
+  const [first, second] = settingsOfTargets(source, settings, catalog.defaultSchema);
+  const { name: mode, keepsRemoved } = modeOf(first);
+  if (keepsRemoved || second) {
     const why = second
       ? "it has several targets"
       : `emptying a table whose mode is "${mode}" would lose rows that no load has`;

@@ -5,10 +5,11 @@ import type { TableSettings } from "../../config/mapping.ts";
 import type { StreamSettings } from "../../config/stream.ts";
 import { findColumn, findTable, targetColumnName, targetTableName } from "../../mapping/names.ts";
 import { CatalogRouter } from "../../mapping/routes.ts";
-import { modeColumns, type SetColumn, setColumns } from "../../mapping/settings.ts";
+import { type SetColumn, setColumns } from "../../mapping/settings.ts";
 import { qualifiedName } from "../../model/change.ts";
 import { Halt, unlessHalt } from "../../model/errors.ts";
 import type { Catalog, Column, Table } from "../../model/row.ts";
+import { modeOf } from "../../modes/index.ts";
 
 /** A column of the source, or else one of the target that `set` computes. */
 export type SourceValue = Column & { readonly set?: SetColumn };
@@ -61,8 +62,7 @@ export function pairTables(sources: readonly Table[], target: Catalog, settings:
     try {
       const key = table.key.map((at) => table.columns[at]?.name ?? "");
       const routes = router.routes({ table, columns: table.columns, ...(key.length > 0 && { key }) });
-      // A change log has no current rows.
-      const copies = routes.filter((route) => route.settings.mode !== "append");
+      const copies = routes.filter((route) => !modeOf(route.settings).logsChanges);
       if (copies.length === 0) skipped.push(qualifiedName(table));
       for (const route of copies) {
         const source = { table, settings: route.settings };
@@ -100,7 +100,7 @@ function pairColumns(tables: readonly Omit<SourceTable, "columns">[], target: Ta
       return column && isComputable(set, column) ? { column: { ...column, set }, at } : [];
     }),
   ]);
-  const { deleted, validTo } = modeColumns(tables[0]?.settings ?? {});
+  const { past = "" } = modeOf(tables[0]?.settings ?? {});
   const shared = [...target.columns.keys()].filter((at) => placed.every((all) => all.some((one) => one.at === at)));
   const lacking = placed.flat().flatMap(({ column, at }) => (at === -1 ? [column] : []));
   const excused = (column: Column) => column.generated || stream.onUnknownColumn === "ignore";
@@ -114,7 +114,7 @@ function pairColumns(tables: readonly Omit<SourceTable, "columns">[], target: Ta
     target,
     columns: shared.flatMap((at) => target.columns[at] ?? []),
     key: key.includes(-1) ? [] : key,
-    past: target.columns[findColumn(deleted ?? validTo ?? "", target)],
+    past: target.columns[findColumn(past, target)],
     missingColumns: names(lacking.filter((column) => !excused(column))),
     uncompared: names([...lacking.filter(excused), ...target.columns.filter((_, at) => !shared.includes(at))]),
   };

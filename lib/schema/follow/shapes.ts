@@ -5,6 +5,7 @@ import { sourceMarks } from "../../mapping/settings.ts";
 import { qualifiedName, type TableName } from "../../model/change.ts";
 import { unlessHalt } from "../../model/errors.ts";
 import type { Catalog, Table } from "../../model/row.ts";
+import { modeOf } from "../../modes/index.ts";
 import { type DdlDialect, tableSql } from "../dialect.ts";
 import type { Destination } from "./step.ts";
 
@@ -34,7 +35,7 @@ export class Shapes {
       const table = findTable(wanted, { tables: this.tables, engine: this.context.catalog.engine });
       const name = { schema: wanted.schema, name: table?.name ?? this.dialect.normalize(wanted.name, "table") };
       const isShared = sourceMarks(settings).length > 0 || this.isShared(source, wanted);
-      const isMirror = (settings.mode ?? "mirror") === "mirror";
+      const isMirror = !modeOf(settings).keepsRemoved;
       return { name, table, settings, isShared, isMirror, isCopy: isMirror && !isShared };
     });
   }

@@ -3,10 +3,11 @@
 import type { TableSettings } from "../../config/mapping.ts";
 import { LIMITS } from "../../formats/limits.ts";
 import { keyColumnName, targetColumnName } from "../../mapping/names.ts";
-import { modeColumns, sourceMarks } from "../../mapping/settings.ts";
+import { sourceMarks } from "../../mapping/settings.ts";
 import { type Cell, type Change, type Layout, qualifiedName } from "../../model/change.ts";
 import type { FilePosition } from "../../model/events.ts";
 import type { TargetName } from "../../model/row.ts";
+import { modeOf } from "../../modes/index.ts";
 import { tooMany } from "../halts.ts";
 import { ColumnSurvey, type Observer, type SurveyContext } from "./column.ts";
 import { type ChosenKey, type Image, KeySurvey } from "./key.ts";
@@ -50,7 +51,7 @@ export class TableSurvey {
     const at = { file, line };
     const row = this.bind(layout, settings, at);
     const old = oldLayout && this.bind(oldLayout, settings, at);
-    if (op === "delete" && settings.mode !== "append") this.noteOldRow(layout, row);
+    if (op === "delete" && !modeOf(settings).logsChanges) this.noteOldRow(layout, row);
     else if (!this.newLayouts.has(layout)) {
       this.newLayouts.add(layout);
       this.describe(layout, settings, at);
@@ -60,20 +61,16 @@ export class TableSurvey {
   }
 
   key(): ChosenKey {
-    const { sequence } = this;
-    const { validFrom } = modeColumns(this.settings);
-    if (sequence && !validFrom) return { columns: [sequence], guess: undefined };
+    const { logsChanges, versionKey = [] } = modeOf(this.settings);
+    if (logsChanges) return { columns: versionKey, guess: undefined };
     const key = this.sourceKey();
-    // Source transactions can share a commit time, and each has a version of its own.
-    return sequence && validFrom && key.columns.length > 0
-      ? { ...key, columns: [...key.columns, validFrom, sequence] }
-      : key;
+    return key.columns.length > 0 ? { ...key, columns: [...key.columns, ...versionKey] } : key;
   }
 
   /** For a history, the columns that find a row's current version without reading its earlier ones. */
   currentVersionIndex({ columns }: ChosenKey): string[] {
-    const { validFrom, validTo } = modeColumns(this.settings);
-    return validTo === undefined ? [] : columns.map((name) => (name === validFrom ? validTo : name));
+    const { versionKey, past } = modeOf(this.settings);
+    return versionKey && past ? columns.map((name) => (name === versionKey[0] ? past : name)) : [];
   }
 
   private sourceKey(): ChosenKey {
@@ -87,16 +84,13 @@ export class TableSurvey {
 
   private addModeColumns(settings: TableSettings, at: FilePosition): void {
     this.settings = settings;
-    const { deleted, validFrom, validTo, sequence } = modeColumns(settings);
+    const { columns, sequence, past } = modeOf(settings);
     this.sequence = sequence;
-    this.keys.needed ||= deleted !== undefined || validFrom !== undefined;
-    for (const name of [deleted, validFrom, validTo, sequence]) {
-      if (name === undefined || this.find(name)) continue;
+    this.keys.needed ||= past !== undefined;
+    for (const { name, kind } of columns) {
+      if (this.find(name)) continue;
       const column = new ColumnSurvey(name, at, this.context);
-      column.observer({
-        name,
-        type: { kind: name === deleted ? "boolean" : name === sequence ? "integer" : "timestamptz" },
-      });
+      column.observer({ name, type: { kind } });
       column.written = name !== sequence;
       this.added.add(name);
       this.admit(column);

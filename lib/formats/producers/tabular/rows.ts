@@ -1,5 +1,6 @@
 /** What the producers' row readers share. */
 import type { FormatSettings } from "../../../config/format.ts";
+import type { FormatName } from "../../../config/option.ts";
 import type { Cell, Change, Layout, Operation, TableName } from "../../../model/change.ts";
 import type { InputFile, ReadContext } from "../../format.ts";
 import { internLayout } from "../../layouts.ts";
@@ -8,8 +9,7 @@ import { sameName } from "./names.ts";
 
 /** A tool that writes changes as the rows of a table whose columns are named. */
 export interface TabularProducer {
-  /** As in the `format` setting. */
-  readonly name: string;
+  readonly name: FormatName;
   /** Whether these names of columns show that the file is this producer's. */
   recognises(names: readonly string[], settings: FormatSettings): boolean;
   /** Its operation column. If the target's table has that too, the file may be meant as plain rows. */

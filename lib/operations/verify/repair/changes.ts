@@ -3,6 +3,7 @@
 import type { Text } from "../../../apply/session.ts";
 import type { ColumnType } from "../../../model/change.ts";
 import type { Column, Table } from "../../../model/row.ts";
+import { modeOf } from "../../../modes/index.ts";
 import { LABEL_CHARACTERS, type Side } from "../checksums/relation.ts";
 import type { Pair } from "../pairs.ts";
 import type { Difference, TableResult } from "../table.ts";
@@ -23,10 +24,8 @@ export function obstacle(result: TableResult, pair: Pair | undefined): string | 
   const { problem, missingColumns, differences } = result;
   if (problem !== undefined || !pair) return problem;
   if (missingColumns.length > 0) return `add its missing columns first: ${missingColumns.join(", ")}`;
-  const mode = pair.sources
-    .map(({ settings }) => settings.mode)
-    .find((each) => each === "history" || each === "append");
-  if (mode) return `its mode is "${mode}", and the source does not have the past`;
+  const mode = pair.sources.map(({ settings }) => modeOf(settings)).find(({ versionKey }) => versionKey);
+  if (mode) return `its mode is "${mode.name}", and the source does not have the past`;
   if (pair.sources.some(({ settings }) => settings.alsoTo?.length))
     return '"alsoTo" would take the repair to other tables as well';
   if (pair.key.length === 0)

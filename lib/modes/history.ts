@@ -2,15 +2,84 @@
  * Works out a table's versions in memory. However often a row changes, the table then gets one statement that ends
  * the versions which it had, and one that adds the new ones.
  */
-import { parseMoment } from "../../expression/moment.ts";
-import type { Catalog, HistoryMode, Row, TransactionId, Value } from "../../model/row.ts";
-import { plainUtcTime } from "../../values/parse-dates.ts";
-import type { Dialect, Values } from "../dialect.ts";
-import type { TargetTable } from "../facts.ts";
-import { rowExists } from "../halts.ts";
-import type { Statement } from "../session.ts";
-import { derived, type Expansion, keyOnly, withNulls } from "./expansion.ts";
-import { carriedOver, currentVersions, idOf, likenessOf, type StoredRows } from "./stored.ts";
+import type { Dialect } from "../apply/dialect.ts";
+import type { TargetTable } from "../apply/facts.ts";
+import { rowExists } from "../apply/halts.ts";
+import { type BoundMode, derived, type Expansion, keyOnly, type OwnRows, withNulls } from "../apply/modes/expansion.ts";
+import { carriedOver, currentVersions, idOf, likenessOf, type StoredRows } from "../apply/modes/stored.ts";
+import { commitTime } from "../expression/built-ins.ts";
+import { parseMoment } from "../expression/moment.ts";
+import { type Change, qualifiedName } from "../model/change.ts";
+import { Halt } from "../model/errors.ts";
+import type { Catalog, Row, TransactionId, Value } from "../model/row.ts";
+import { plainUtcTime } from "../values/parse-dates.ts";
+import type { ColumnNames, Mode, ModeTarget } from "./mode.ts";
+
+export const history = ({
+  validFrom = "_valid_from",
+  validTo = "_valid_to",
+  sequence = "_seq",
+}: ColumnNames): Mode => ({
+  columns: [
+    { name: validFrom, kind: "timestamptz" },
+    { name: validTo, kind: "timestamptz" },
+    { name: sequence, kind: "integer" },
+  ],
+  sequence,
+  past: validTo,
+  // Source transactions can share a commit time, and each has a version of its own.
+  versionKey: [validFrom, sequence],
+  keepsRemoved: true,
+  needsTime: true,
+  bind(target) {
+    const time = (name: string) => target.column(name, ["timestamp", "timestamptz"]);
+    const period = { validFrom: time(validFrom), validTo: time(validTo) };
+    return {
+      writes: ["insert", "update", "delete"],
+      addsVersions: true,
+      needsStored: () => true,
+      reads: { column: period.validFrom, whereNull: period.validTo, unsent: () => true },
+      mark: timeMarker(target, period),
+      collect: (table, stored, own, expansion) => new Versions(table, period, stored, own, expansion),
+      truncate: (row, dialect, own) => truncate(row, period, own, dialect),
+    };
+  },
+});
+
+type Period = Readonly<Record<"validFrom" | "validTo", number>>;
+
+const TIME_SETTINGS =
+  "include-timestamp in wal2json, TimestampColumnName in DMS, add.fields=source.ts_ms in flattened Debezium, " +
+  '__$commit_time in SQL Server, format.timeColumn in a table of changes, "time" in Tidegate\'s JSON';
+
+const EPOCH = "1970-01-01 00:00:00";
+const LONGEST_TIME = `${EPOCH}.000000`.length;
+
+/** With no zone, and no more digits than it needs. Most files write it so already, which saves parsing it twice. */
+function utcTimeOf(change: Change): string | undefined {
+  const { time = "" } = change;
+  const plain = time[10] === " " ? plainUtcTime(time) : undefined;
+  const isAsStored = plain && plain.length <= LONGEST_TIME && (plain === time || time.endsWith("+00"));
+  return isAsStored ? plain : commitTime(change)?.toString().replace(/000$/, "");
+}
+
+function timeMarker(target: ModeTarget, { validFrom, validTo }: Period): BoundMode["mark"] {
+  const encode = target.encoder(validFrom);
+  let last: { readonly given: string | undefined; readonly value: Value } | undefined;
+  return (values, { change }, inLoad) => {
+    if (!last || change.time === undefined || change.time !== last.given) {
+      const time = utcTimeOf(change) ?? (inLoad || change.op === "upsert" ? EPOCH : undefined);
+      if (time === undefined) {
+        const table = qualifiedName(target.table);
+        const cause = `the ${change.op} has no commit time, which the history in ${table} needs`;
+        throw new Halt({ code: "mapping", cause, remedy: `Have the producer write it: ${TIME_SETTINGS}.`, table });
+      }
+      last = { given: change.time, value: encode(time) };
+    }
+    values[validFrom] = last.value;
+    values[validTo] = null;
+  };
+}
 
 /** Past this many rows of one source transaction, the versions that it wrote are recognised by time and not by key. */
 const MOST_REMEMBERED = 100_000;
@@ -21,18 +90,12 @@ interface Added {
   dropped: boolean;
 }
 
-/** The versions that a source transaction has written. It may go on in a later chunk or commit, and replace them. */
-export interface OwnVersions {
-  readonly transaction: TransactionId | undefined;
-  readonly keys: Map<string, Values>;
-}
-
-const isIncomplete = (own: OwnVersions | undefined, { transaction }: Row): boolean =>
+const isIncomplete = (own: OwnRows | undefined, { transaction }: Row): boolean =>
   transaction?.resumed === true ||
   (own !== undefined && own.transaction === transaction && own.keys.size >= MOST_REMEMBERED);
 
 /** With a unique key of just the row's key and `validFrom`, source transactions with one commit time must share a version. */
-const hasOneVersionAtATime = ({ uniques, key }: TargetTable, { validFrom }: HistoryMode): boolean =>
+const hasOneVersionAtATime = ({ uniques, key }: TargetTable, { validFrom }: Period): boolean =>
   uniques.some(
     ({ plain, columns }) =>
       plain && columns.includes(validFrom) && columns.every((at) => at === validFrom || key.includes(at)),
@@ -52,7 +115,7 @@ function isAfter(time: Value, than: Value): boolean {
   return !one || !other || one.compare(other) > 0;
 }
 
-export class Versions {
+class Versions {
   readonly #ended: Row[] = [];
   readonly #added: Added[] = [];
   /** Those of them that are current, by key. */
@@ -62,12 +125,12 @@ export class Versions {
 
   constructor(
     private readonly table: TargetTable,
-    private readonly mode: HistoryMode,
+    private readonly period: Period,
     private readonly stored: StoredRows,
-    private readonly own: OwnVersions | undefined,
+    private readonly own: OwnRows | undefined,
     private readonly expansion: Expansion,
   ) {
-    this.#oneAtATime = hasOneVersionAtATime(table, mode);
+    this.#oneAtATime = hasOneVersionAtATime(table, period);
   }
 
   add(row: Row): void {
@@ -85,7 +148,7 @@ export class Versions {
       start = this.#end(row, id);
     }
     const values = carriedOver(row, before);
-    values[this.mode.validFrom] = start;
+    values[this.period.validFrom] = start;
     const added = { row, values, dropped: false };
     this.#added.push(added);
     this.#open.set(id, added);
@@ -99,8 +162,7 @@ export class Versions {
     return this.#ended.concat(kept.map(({ row, values }) => derived(row, "insert", withNulls(row, values), keyless)));
   }
 
-  /** To call once the rows are written. */
-  ownVersions(): OwnVersions {
+  ownRows(): OwnRows {
     const own =
       this.own && this.own.transaction === this.#last ? this.own : { transaction: this.#last, keys: new Map() };
     for (const [id, { row, values }] of this.#open) {
@@ -111,7 +173,7 @@ export class Versions {
 
   /** Ends the key's current version, if it has one, and returns when the next one starts. The caller replaces it. */
   #end(row: Row, id: string): Value {
-    const { validFrom, validTo } = this.mode;
+    const { validFrom, validTo } = this.period;
     const time = row.values[validFrom];
     const current = this.stored.get(id);
     if (!current) return time;
@@ -137,20 +199,15 @@ export class Versions {
 }
 
 /** Ends every current version, after removing those that would never have been seen. */
-export function historyTruncate(
-  row: Row,
-  mode: HistoryMode,
-  own: OwnVersions | undefined,
-  { set }: Dialect,
-): Statement[] {
-  const { validFrom, validTo } = mode;
+function truncate(row: Row, period: Period, own: OwnRows | undefined, { set }: Dialect) {
+  const { validFrom, validTo } = period;
   const table = row.table as TargetTable;
   const time = row.values[validFrom] as string;
   const scope = keyOnly(row, row.old ?? []);
   const where = scope.with(validTo, null);
   const written = own && own.transaction === row.transaction ? [...own.keys.values()] : [];
   const inScope = written.filter((key) => scope.every((value, at) => value === undefined || value === key[at]));
-  const byTime = hasOneVersionAtATime(table, mode) || isIncomplete(own, row);
+  const byTime = hasOneVersionAtATime(table, period) || isIncomplete(own, row);
   return [
     ...(inScope.length > 0 ? [set.delete(currentVersions(table, validTo), inScope)] : []),
     ...(byTime ? [set.deleteWhere(table, where, { column: validFrom, value: time })] : []),
