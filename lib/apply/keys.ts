@@ -1,5 +1,5 @@
 import type { Column, Row } from "../model/row.ts";
-import type { Values } from "./dialect.ts";
+import type { ForeignKey, Values } from "./dialect.ts";
 import type { TargetTable } from "./facts.ts";
 
 /** Undefined if a value is NULL, not sent, or of a kind that only the database can compare. */
@@ -13,6 +13,13 @@ export function fingerprintOf(table: TargetTable, columns: readonly number[], va
   }
   return whole;
 }
+
+/** Whether the fingerprints of both ends can be compared, so that a child's value equals a parent's of the same text. */
+export const comparesAsText = ({ child, columns, parent, parentColumns }: Omit<ForeignKey, "name" | "actsOn">) =>
+  columns.every((column, at) => {
+    const fingerprint = child.columns[column]?.fingerprint;
+    return fingerprint !== undefined && fingerprint === parent.columns[parentColumns[at] ?? -1]?.fingerprint;
+  });
 
 export const sendsKey = (table: TargetTable, values: Values): boolean =>
   table.key.length > 0 && table.key.every((column) => values[column] !== undefined);

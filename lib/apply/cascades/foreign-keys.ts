@@ -63,13 +63,6 @@ export class ForeignKeys {
   }
 }
 
-/** Whether a child's value is sure to equal a parent's that has the same text. */
-export const comparesAsText = ({ child, columns, parent, parentColumns }: ForeignKey): boolean =>
-  columns.every((column, at) => {
-    const fingerprint = child.columns[column]?.fingerprint;
-    return fingerprint !== undefined && fingerprint === parent.columns[parentColumns[at] ?? -1]?.fingerprint;
-  });
-
 function changesUnsent(table: Table, at: number): boolean {
   const column = (table as TargetTable).columns[at];
   return column?.generated === true || column?.selfUpdating === true;

@@ -7,13 +7,14 @@ import type { Row } from "../../model/row.ts";
 import type { Channel } from "../channel.ts";
 import type { ForeignKey, SetStatements } from "../dialect.ts";
 import { orphan } from "../halts.ts";
+import { comparesAsText } from "../keys.ts";
 import type { Write } from "../planning/conflicts.ts";
 import { triggersFiredBy } from "../planning/foldable.ts";
 import type { Plan, Transactions } from "../planning/plan.ts";
 import { faultOf } from "../session.ts";
 import { suspendedProfile } from "../tables/profile.ts";
 import type { ApplyPolicy } from "../target.ts";
-import { cascadesAreInFiles, comparesAsText, type ForeignKeys, type KeyEnd, mayRemoveKey } from "./foreign-keys.ts";
+import { cascadesAreInFiles, type ForeignKeys, type KeyEnd, mayRemoveKey } from "./foreign-keys.ts";
 import { type Touch, Touched } from "./touched.ts";
 
 export interface SuspensionParts {

@@ -2,6 +2,7 @@
 import { qualifiedName } from "../../model/change.ts";
 import type { Catalog, Table } from "../../model/row.ts";
 import type { TargetCatalog, TargetTable, Trigger, WriteOp } from "../facts.ts";
+import { comparesAsText } from "../keys.ts";
 import type { ApplyPolicy } from "../target.ts";
 import { Relations } from "./relations.ts";
 
@@ -62,8 +63,8 @@ const within = (some: readonly number[], all: readonly number[]) => some.every((
 function parentLinks(table: TargetTable, relations: Relations): ParentLink[] {
   return table.references.map(({ columns, parent: family, parentColumns }) => {
     const parent = relations.table(family);
-    const theirs = parentColumns.map((name) => parent?.columns[indexOf(parent, name)]?.fingerprint);
-    const comparable = columns.every((column, at) => table.columns[column]?.fingerprint === theirs[at]);
+    const theirs = parent ? parentColumns.map((name) => indexOf(parent, name)) : [];
+    const comparable = parent !== undefined && comparesAsText({ child: table, columns, parent, parentColumns: theirs });
     return { name: linkName(family, parentColumns), columns, family, comparable };
   });
 }
