@@ -98,6 +98,20 @@ describe.each([
   });
 });
 
+test("a key that refers to a column that MySQL updates itself has its action run, and its orphans found", async () => {
+  const database =
+    await freshMysql(`create table p (id int primary key, a int, at datetime on update current_timestamp, unique (at, id));
+    create table c (at datetime, p int primary key, foreign key (at, p) references p (at, id) on update cascade);
+    create table strict (at datetime, p int primary key, foreign key (at, p) references p (at, id));
+    insert into p values (1, 1, '2020-01-01'), (2, 2, '2020-01-01');
+    insert into c values ('2020-01-01', 1); insert into strict values ('2020-01-01', 2)`);
+  // The delete turns the foreign keys off. An update that changes nothing leaves the time as it is.
+  const set = (id, a) => whole(change("p", { id }, { id, a }), drop("p", { id: 9 }));
+  const { halt } = await applyLog(database, [...set(1, 5), ...set(2, 2), ...set(2, 3)]);
+  const followed = await database.rows("select id, a from p join c using (at) where at > '2020-01-01'");
+  expect([halt, followed]).toMatchObject([{ code: "constraint", line: 10 }, ["1|5"]]);
+});
+
 test("tables whose foreign keys are checked by the batch fold", async () => {
   const database = await freshPostgres(SHOP);
   const log = range(3, 20).flatMap((id) =>
