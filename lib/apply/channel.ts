@@ -3,7 +3,7 @@
 import { Outdated } from "../model/errors.ts";
 import type { Driver } from "./dialect.ts";
 import type { TargetCatalog } from "./facts.ts";
-import { faultOf, plain, type Reply, type Result, type Statement } from "./session.ts";
+import { COMMIT, faultOf, plain, type Reply, type Result, type Statement } from "./session.ts";
 import type { Progress, Reject } from "./target.ts";
 
 /** What one transaction sends to Tidegate's own tables. The store of those tables supplies it. */
@@ -14,29 +14,32 @@ export interface Bookkeeping {
   checkFence(lock: Result): void;
   keepRejects(rejects: readonly Reject[]): Statement[];
   dropRejects(id: string): Statement[];
-  /** Only after `checkFence`. */
+  /** Counts 1 if the fence holds. If the commit spends a directive, call it only after `checkFence`. */
+  advanceToken(progress: Progress): Statement;
+  /** All else that a commit stores. */
   saveProgress(progress: Progress): Statement[];
-}
-
-/** The transaction before this one on the connection. */
-export interface Predecessor {
-  /** Its COMMIT is on the wire, or never will be. */
-  readonly sent: Promise<unknown>;
-  readonly committed: Promise<unknown>;
 }
 
 export const catalogChanged = (): Outdated => new Outdated("a table's definition changed in the target");
 
 export class Channel {
+  /** Settles when the connection's last trip is on the wire, or never will be. */
+  protected sent: Promise<unknown>;
+  /** Settles when that trip is answered, and fails if an earlier one has. */
+  protected answered: Promise<unknown>;
   #opened = false;
   #queued: Statement[] = [];
 
+  /** `predecessor` is the transaction before this one on the connection, whose commit may not be answered yet. */
   constructor(
     private readonly driver: Driver,
     private readonly catalog: TargetCatalog,
-    private readonly bookkeeping: Bookkeeping,
-    private predecessor: Predecessor | undefined,
-  ) {}
+    protected readonly bookkeeping: Bookkeeping,
+    predecessor: Channel | undefined,
+  ) {
+    this.sent = predecessor?.sent ?? Promise.resolve();
+    this.answered = predecessor?.answered ?? Promise.resolve();
+  }
 
   get opened(): boolean {
     return this.#opened;
@@ -55,28 +58,21 @@ export class Channel {
     this.release(name);
   }
 
-  /** Once the channel is open, the statements are on the wire when this returns. */
-  async send(statements: readonly Statement[]): Promise<Reply> {
-    const { dialect, session } = this.driver;
-    const opening = !this.#opened;
-    const start = opening ? [dialect.begin, this.bookkeeping.lock] : [];
-    const lead = [...start, ...(opening && this.catalog.deferrable ? dialect.defer : []), ...this.#queued];
-    this.#opened = true;
-    this.#queued = [];
-    const { predecessor } = this;
-    this.predecessor = undefined;
-    if (predecessor) await predecessor.sent;
-    const reply = session.send(lead.concat(statements));
-    if (predecessor) await Promise.all([predecessor.committed, reply]);
-    const { results, error } = await reply;
-    if (opening && results[1]) this.bookkeeping.checkFence(results[1]);
-    if (error && results.length < lead.length) throw faultOf(error);
-    return { results: results.slice(lead.length), error };
+  /** The first trip goes right behind the last transaction's COMMIT. */
+  send(statements: readonly Statement[]): Promise<Reply> {
+    return this.trip(this.#opened ? this.answered : this.sent, () => statements);
   }
 
   async mustRun(statements: readonly Statement[]): Promise<void> {
-    const { error } = await this.send(statements);
-    if (error) throw faultOf(error);
+    throwFault(await this.send(statements));
+  }
+
+  /** Sends COMMIT once the fence has been seen to hold. */
+  async commit(progress: Progress): Promise<void> {
+    const { bookkeeping } = this;
+    if (!this.#opened) void this.send([]);
+    const statements = () => [bookkeeping.advanceToken(progress), ...bookkeeping.saveProgress(progress), COMMIT];
+    await this.trip(this.answered, statements, throwFault);
   }
 
   /** Runs statements that may fail, and that leave nothing behind. */
@@ -91,4 +87,33 @@ export class Channel {
     await this.mustRun([]);
     if ((await this.driver.catalogVersion()) !== this.catalog.version) throw catalogChanged();
   }
+
+  /** If the result is not awaited, its error is thrown by the next trip. */
+  protected trip(
+    after: Promise<unknown>,
+    statements: () => readonly Statement[],
+    check?: (reply: Reply) => void,
+  ): Promise<Reply> {
+    const { dialect, session } = this.driver;
+    const opening = !this.#opened;
+    const start = opening ? [dialect.begin, this.bookkeeping.lock] : [];
+    const lead = [...start, ...(opening && this.catalog.deferrable ? dialect.defer : []), ...this.#queued];
+    this.#opened = true;
+    this.#queued = [];
+    const sent = after.then(() => ({ reply: session.send(lead.concat(statements())) }));
+    const answered = Promise.all([sent.then(({ reply }) => reply), this.answered]).then(([{ results, error }]) => {
+      if (opening && results[1]) this.bookkeeping.checkFence(results[1]);
+      if (error && results.length < lead.length) throw faultOf(error);
+      const reply = { results: results.slice(lead.length), error };
+      check?.(reply);
+      return reply;
+    });
+    answered.catch(() => undefined);
+    [this.sent, this.answered] = [sent, answered];
+    return answered;
+  }
+}
+
+function throwFault({ error }: Reply): void {
+  if (error) throw faultOf(error);
 }

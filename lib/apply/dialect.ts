@@ -89,9 +89,18 @@ export interface Merge {
   readonly existing: "replace" | "add" | "keep";
 }
 
+/** For an engine whose transaction refuses every statement after one has failed. */
+export interface AheadStatements {
+  /** The same statement, made to fail at any other count. */
+  expecting(statement: Statement, count: number): Statement;
+  /** Starts a trip. It fails unless the trip named `last`, if any, has succeeded on this connection. */
+  follow(last: string | undefined, trip: string): Statement;
+}
+
 export interface Dialect {
   readonly row: RowStatements;
   readonly set: SetStatements;
+  readonly ahead?: AheadStatements;
   /** Starts a transaction in which each statement sees all that was committed before it. */
   readonly begin: Statement;
   /** Turns foreign keys off, with their actions. */

@@ -85,6 +85,8 @@ export const succeeds = (statement: Promise<unknown>): Promise<boolean> =>
 
 export const plain = (sql: string): Statement => ({ sql, prepare: true });
 
+export const COMMIT = plain("COMMIT");
+
 /** `($1, $2), ($3, $4)` for two rows of two. */
 export function placeholders(rows: number, width: number, first = 1): string {
   const row = (at: number) => Array.from({ length: width }, (_, column) => `$${first + at * width + column}`);

@@ -94,8 +94,10 @@ export interface LoadPolicy {
 }
 
 export interface ApplyPolicy {
-  /** A target is free to ignore it. One that does not may throw `LoadRefused` from any call of a transaction. */
+  /** A target is free to ignore it. One that does not may throw `AheadRefused` from any call of a transaction. */
   readonly loads?: LoadPolicy | undefined;
+  /** After so many batches in a row that needed no second try, the next may be sent ahead. The same holds for it. */
+  readonly sendsAheadAfter?: number | undefined;
   readonly onConflict: "converge" | "halt";
   /** Default: "enforce". */
   readonly constraints?: "enforce" | "replica" | undefined;
@@ -158,8 +160,8 @@ export interface StreamWriter {
   stage(transactions: readonly (readonly Row[])[]): Staged;
   /** Sends nothing yet. The transaction commits only if the token is still at `fence` and the catalog unchanged. */
   begin(fence: Fence): TargetTransaction;
-  /** `commit` may be called before the last one has settled. It fails if that one does. */
-  readonly ordersCommits?: boolean;
+  /** How many commits may be unanswered when `commit` is called. It fails if one of those does. Default: none. */
+  readonly commitsAhead?: number;
   /** Whether the rows that follow this one in its file may come as `RawRows`. */
   takesRaw?(row: Row): boolean;
   /** Closes the connections that it has opened. */

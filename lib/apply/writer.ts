@@ -1,21 +1,27 @@
 import type { Table } from "../model/row.ts";
 import type { Fence } from "../model/token.ts";
+import { AheadChannel } from "./ahead.ts";
 import { Cascades } from "./cascades/index.ts";
 import { PastActions } from "./cascades/past-actions.ts";
-import { type Bookkeeping, Channel, type Predecessor } from "./channel.ts";
+import { type Bookkeeping, Channel } from "./channel.ts";
 import type { Driver } from "./dialect.ts";
 import type { TargetCatalog } from "./facts.ts";
 import { Guesses } from "./planning/conflicts.ts";
-import type { Planning, Transactions } from "./planning/plan.ts";
+import type { Plan, Planning, Transactions } from "./planning/plan.ts";
 import { planWrites } from "./planning/planner.ts";
 import { Applier, type ApplierParts, type Chunked, type Prepared } from "./running/applier.ts";
+import { catalogCheck } from "./running/attempt.ts";
 import { Hints } from "./running/hints.ts";
-import { mustRun, plain } from "./session.ts";
+import { mustRun } from "./session.ts";
 import { keyReason, type Profile, profilesOf } from "./tables/profile.ts";
-import type { ApplyPolicy, Failure, Progress, Staged, StreamWriter, TargetTransaction } from "./target.ts";
+import type { ApplyPolicy, Failure, Outcome, Progress, Staged, StreamWriter, TargetTransaction } from "./target.ts";
 
 /** With fewer writes to each table than this, prepared statements cost less than planning set-based ones. */
 const FEWEST_TO_FOLD = 5;
+/** Enough to keep the database busy during a pause of the garbage collector. */
+const COMMITS_AHEAD = 8;
+
+const NO_FAULTS: Outcome = { conflicts: new Map(), failures: [] };
 
 function reporter(policy: ApplyPolicy): Planning["wentSingly"] {
   const told = new Set<Profile>();
@@ -28,11 +34,12 @@ function reporter(policy: ApplyPolicy): Planning["wentSingly"] {
 }
 
 export class Writer implements StreamWriter {
+  readonly commitsAhead: number;
   protected readonly planning: Planning;
   readonly #hints = new Hints();
   readonly #cascades: Cascades;
   readonly #prepared = new WeakMap<Staged, Prepared>();
-  #last: Predecessor | undefined;
+  #last: Channel | undefined;
 
   constructor(
     protected readonly driver: Driver,
@@ -40,6 +47,7 @@ export class Writer implements StreamWriter {
     protected readonly catalog: TargetCatalog,
     protected readonly policy: ApplyPolicy,
   ) {
+    this.commitsAhead = driver.dialect.ahead && policy.sendsAheadAfter ? COMMITS_AHEAD : 0;
     this.planning = {
       dialect: driver.dialect,
       profiles: profilesOf(catalog, policy.constraints),
@@ -75,8 +83,10 @@ export class Writer implements StreamWriter {
 
   begin(fence: Fence): TargetTransaction & { readonly channel: Channel } {
     const bookkeeping = this.bookkeepingAfter(fence);
-    const { session } = this.driver;
-    const channel = new Channel(this.driver, this.catalog, bookkeeping, this.#last);
+    const { session, dialect } = this.driver;
+    const parts = [this.driver, this.catalog, bookkeeping, this.#last] as const;
+    const channel =
+      dialect.ahead && this.commitsAhead > 0 ? new AheadChannel(dialect.ahead, ...parts) : new Channel(...parts);
     let chunked: Chunked | undefined;
     const endChunks = (keep: boolean) => {
       if (chunked && keep) channel.release("chunks");
@@ -101,7 +111,7 @@ export class Writer implements StreamWriter {
       keepRejects: (rejects) => channel.mustRun(bookkeeping.keepRejects(rejects)),
       dropRejects: (id) => channel.mustRun(bookkeeping.dropRejects(id)),
       hold: () => channel.mustRun([]),
-      commit: (progress) => this.#commit(channel, bookkeeping, progress),
+      commit: (progress) => this.#commit(channel, progress),
       rollback: async () => {
         if (channel.opened) await mustRun(session, [{ sql: "ROLLBACK" }]);
       },
@@ -137,6 +147,9 @@ export class Writer implements StreamWriter {
     const plan = fitsChunk && refused.size === 0 ? prepared?.plan : undefined;
     const withChecks = plan && !chunked && this.#hints.conflicting.size === 0 ? prepared?.withChecks : undefined;
     this.#hints.nextBatch();
+    const checked = suspension ? withChecks : plan;
+    if (checked && channel instanceof AheadChannel && this.#maySendAhead(checked, channel))
+      return this.#sendAhead(checked, transactions, channel);
     const applier = new Applier({
       channel,
       ends,
@@ -150,18 +163,24 @@ export class Writer implements StreamWriter {
     return applier.apply(transactions, { suspension, plan, withChecks }, tolerate);
   }
 
-  #commit(channel: Channel, bookkeeping: Bookkeeping, progress: Progress): Promise<void> {
+  /** A delete that is free to find nothing has no count to expect. */
+  #maySendAhead({ doomed, statements }: Plan, { takesBatch }: AheadChannel): boolean {
+    const { cleanBatches, conflicting } = this.#hints;
+    if (!takesBatch || doomed || conflicting.size > 0 || cleanBatches < (this.policy.sendsAheadAfter ?? 0))
+      return false;
+    return statements.every(({ shortfall }) => shortfall !== "ignore");
+  }
+
+  #sendAhead(plan: Plan, transactions: Transactions, channel: AheadChannel): Promise<Outcome> {
+    for (const parent of plan.deletedFrom) this.planning.pastActions?.noteDelete(parent);
+    const check = { statement: catalogCheck(this.driver.dialect, plan), expect: 1 };
+    const rows = transactions.reduce((sum, { length }) => sum + length, 0);
+    return channel.write([...plan.statements, check], rows).then(() => NO_FAULTS);
+  }
+
+  #commit(channel: Channel, progress: Progress): Promise<void> {
     const facts = this.planning.pastActions?.takeUnsaved();
-    const send = () => {
-      const statements = bookkeeping.saveProgress(
-        facts ? { ...progress, facts: { ...progress.facts, ...facts } } : progress,
-      );
-      return { reply: channel.mustRun([...statements, plain("COMMIT")]) };
-    };
-    // COMMIT is never sent before the fence has been seen to hold.
-    const sent = channel.opened ? Promise.resolve(send()) : channel.mustRun([]).then(send);
-    const committed = sent.then(({ reply }) => reply);
-    this.#last = { sent, committed };
-    return committed;
+    this.#last = channel;
+    return channel.commit(facts ? { ...progress, facts: { ...progress.facts, ...facts } } : progress);
   }
 }

@@ -47,8 +47,16 @@ export function databaseOn(engine: Engine, driver: Driver, connectAgain?: () => 
       await driver.prepareToWrite(policy.constraints);
       const store = state.stream(stream);
       const { loads } = policy;
-      const parts = { driver, catalog: catalog as TargetCatalog, policy, bookkeeping: store.bookkeeping.bind(store) };
-      if (!loads || !connectAgain) return new ModeWriter(driver, parts.bookkeeping, parts.catalog, policy);
+      // A load has its own way of writing ahead, and a database in this process gains nothing by it.
+      const inTurn = { ...policy, sendsAheadAfter: undefined };
+      const parts = {
+        driver,
+        catalog: catalog as TargetCatalog,
+        policy: inTurn,
+        bookkeeping: store.bookkeeping.bind(store),
+      };
+      if (!loads || !connectAgain)
+        return new ModeWriter(driver, parts.bookkeeping, parts.catalog, connectAgain ? policy : inTurn);
       return new LoadWriter({ ...parts, loads, connectAgain, createWriter: (...given) => new ModeWriter(...given) });
     },
   };

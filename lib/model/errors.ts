@@ -111,10 +111,10 @@ export class Transient extends TidegateError {}
 /** A file or a table changed under the run, which must look again. */
 export class Outdated extends Transient {}
 
-/** The database did not take these load files by the fast path. They are read again from the token, by the slow one. */
-export class LoadRefused extends TidegateError {
-  constructor(readonly files: Iterable<string>) {
-    super("the database refused rows of a load");
+/** The database refused rows that were sent ahead of its answers. They are read again from the token, and sent in turn. */
+export class AheadRefused extends TidegateError {
+  constructor(readonly loadFiles: Iterable<string> = []) {
+    super("the database refused rows that were sent ahead");
   }
 }
 

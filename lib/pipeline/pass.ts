@@ -91,6 +91,8 @@ export class Pass {
     const writer = await target.writer(stream, catalog, {
       ...writePolicy(settings, state, all, catalog, reporter),
       loads,
+      // Splitting times each slice.
+      sendsAheadAfter: settings.onLongTransaction === "split" ? undefined : options.fastPath.sendsAheadAfter,
       rejectsChange: policy.rejectsChanges ? policy.rejectsChange : undefined,
     });
     const committer = this.committer(work, writer);

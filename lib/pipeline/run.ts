@@ -2,12 +2,12 @@
 import type { FactChanges, StreamState, Target } from "../apply/target.ts";
 import type { ControlEntry, Rejection } from "../commit/transaction.ts";
 import {
+  AheadRefused,
   describeHalt,
   Fenced,
   Halt,
   type HaltCode,
   type HaltDetails,
-  LoadRefused,
   Transient,
 } from "../model/errors.ts";
 import type { RunOutcome } from "../model/events.ts";
@@ -117,7 +117,7 @@ export class Run<T extends Target> {
       const goesOn = this.options.partition && !this.lanes.isSuperseded && !this.options.shouldStop?.();
       return goesOn ? undefined : { outcome: "fenced" };
     }
-    if (error instanceof LoadRefused) this.fastPath.refuse([...error.files]);
+    if (error instanceof AheadRefused) this.fastPath.refuse([...error.loadFiles]);
     else if (error instanceof Transient) await this.retries.waitAfter(error);
     else throw error;
     return undefined;

@@ -7,7 +7,7 @@ import { createHash } from "node:crypto";
 import type { Result, Statement } from "../apply/session.ts";
 import type { Progress } from "../apply/target.ts";
 import type { HaltDetails } from "../model/errors.ts";
-import type { Directive, Token } from "../model/token.ts";
+import type { Directive, Fence, Token } from "../model/token.ts";
 import { isoTime, type StreamTables } from "./tables.ts";
 
 export interface StoredPartition {
@@ -59,18 +59,19 @@ export const spentFact = (directive: Directive): string =>
 export const forgetSpent = (tables: StreamTables): Statement =>
   tables.statement(`DELETE FROM ${tables.name("facts")} WHERE stream = $1 AND name LIKE '${SPENT}%'`);
 
-/** A commit's change. */
-export function advancePartition(tables: StreamTables, name: string, commit: number, progress: Progress): Statement[] {
-  const sql = `UPDATE ${tables.name("partitions")} SET commit_number = $3, rule_state = $4, halt = NULL, ${TOUCHED} ${ONE}`;
-  return [
-    tables.prepared(sql, name, commit, progress.rule && JSON.stringify(progress.rule)),
-    ...tables.saveJson(
-      "facts",
-      "name",
-      "value",
-      progress.spentDirectives.map((spent) => [spentFact(spent), true]),
-    ),
-  ];
+export const markSpent = (tables: StreamTables, directives: readonly Directive[]): Statement[] =>
+  tables.saveJson(
+    "facts",
+    "name",
+    "value",
+    directives.map((spent) => [spentFact(spent), true]),
+  );
+
+/** A commit's change, made only if the partition is still at `fence`. */
+export function advancePartition(tables: StreamTables, name: string, { commit }: Fence, { rule }: Progress): Statement {
+  const sql = `UPDATE ${tables.name("partitions")} SET commit_number = commit_number + 1, rule_state = $4, halt = NULL,
+    ${TOUCHED} ${ONE} AND commit_number = $3`;
+  return tables.prepared(sql, name, commit, rule && JSON.stringify(rule));
 }
 
 export const savePartitionHalt = (tables: StreamTables, name: string, halt: HaltDetails | undefined): Statement =>

@@ -14,6 +14,7 @@ import {
   forgetSpent,
   lockPartition,
   lockPartitions,
+  markSpent,
   raiseFences,
   savePartitionHalt,
 } from "./partitions.ts";
@@ -174,10 +175,12 @@ export class StreamStore {
       },
       keepRejects: (rejects) => keepRejects(tables, next, rejects),
       dropRejects: (id) => [dropRejects(tables, next, id)],
+      advanceToken: (progress) =>
+        partition === undefined
+          ? advanceToken(tables, fence, progress, directives)
+          : advancePartition(tables, partition, fence, progress),
       saveProgress: (progress) => [
-        ...(partition === undefined
-          ? advanceToken(tables, next.commit, progress, directives)
-          : advancePartition(tables, partition, next.commit, progress)),
+        ...(partition === undefined ? [] : markSpent(tables, progress.spentDirectives)),
         ...saveCursorsAndFacts(tables, progress),
         ...tables.remove("ledger", "file", progress.pruned),
         ...recordFiles(tables, next, progress.ledger),

@@ -115,18 +115,19 @@ export const saveCursorsAndFacts = (
   ...tables.saveJson("facts", "name", "value", Object.entries(facts ?? {})),
 ];
 
-/** A commit's change. The fence must be locked, and `directives` read under that lock. */
+/** A commit's change, made only if the token is still at `fence`. To spend any, `directives` must be read under its lock. */
 export function advanceToken(
   tables: StreamTables,
-  commit: number,
-  progress: Progress,
+  { epoch, commit }: Fence,
+  { rule, spentDirectives }: Progress,
   directives: readonly Directive[],
-) {
-  const left = directives.filter((one) => !progress.spentDirectives.some((spent) => isDeepStrictEqual(one, spent)));
-  const rule = progress.rule && JSON.stringify(progress.rule);
-  const sql = `UPDATE ${tables.name("streams")} SET commit_number = $2, token_version = $3, rule_state = $4, directives = $5,
-    halt = NULL, updated_at = CURRENT_TIMESTAMP(6) WHERE stream = $1`;
-  return [tables.prepared(sql, commit, TOKEN_VERSION, rule, JSON.stringify(left))];
+): Statement {
+  const isLeft = (one: Directive) => !spentDirectives.some((spent) => isDeepStrictEqual(one, spent));
+  const left = spentDirectives.length > 0 ? JSON.stringify(directives.filter(isLeft)) : undefined;
+  const sql = `UPDATE ${tables.name("streams")} SET commit_number = commit_number + 1, token_version = $4, rule_state = $5,
+    directives = COALESCE($6, directives), halt = NULL, updated_at = CURRENT_TIMESTAMP(6)
+    WHERE stream = $1 AND epoch = $2 AND commit_number = $3`;
+  return tables.prepared(sql, epoch, commit, TOKEN_VERSION, rule && JSON.stringify(rule), left);
 }
 
 /** Any change but a commit's. */

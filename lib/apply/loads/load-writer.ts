@@ -3,7 +3,7 @@
  * so the target only ever shows what one connection would have written. Plain inserts alone are written ahead. If the
  * database refuses any, that commit and the later ones are given up, and the files are read again by the slow path.
  */
-import { LoadRefused, Transient } from "../../model/errors.ts";
+import { AheadRefused, Transient } from "../../model/errors.ts";
 import type { Conflicts } from "../../model/events.ts";
 import type { Row, Table } from "../../model/row.ts";
 import type { Fence } from "../../model/token.ts";
@@ -49,7 +49,7 @@ export interface LoadParts {
 }
 
 export class LoadWriter implements StreamWriter {
-  readonly ordersCommits = true;
+  readonly commitsAhead = Number.POSITIVE_INFINITY;
   readonly #writer: Writer;
   readonly #inserts: LoadInserts;
   readonly #sessions: Sessions;
@@ -126,7 +126,7 @@ export class LoadWriter implements StreamWriter {
       applyChunk: async (staged, last) => {
         const [part] = this.#parts.get(staged) ?? [];
         if (part && "staged" in part) return (await alone()).applyChunk(part.staged, last);
-        throw new LoadRefused(part?.inserts.files ?? []);
+        throw new AheadRefused(part?.inserts.files ?? []);
       },
       undoChunks: async () => turn.inner?.undoChunks(),
       keepRejects: async (rejects) => (await alone()).keepRejects(rejects),
@@ -211,7 +211,7 @@ export class LoadWriter implements StreamWriter {
 
 async function check(reply: Promise<Reply>, expected: readonly (number | undefined)[], files: Iterable<string>) {
   const { results, error } = await reply.catch((thrown) => {
-    throw thrown instanceof Transient ? new LoadRefused(files) : thrown;
+    throw thrown instanceof Transient ? new AheadRefused(files) : thrown;
   });
-  if (error || results.some(({ count }, at) => count !== (expected[at] ?? count))) throw new LoadRefused(files);
+  if (error || results.some(({ count }, at) => count !== (expected[at] ?? count))) throw new AheadRefused(files);
 }

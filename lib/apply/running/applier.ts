@@ -81,6 +81,7 @@ export class Applier {
   }
 
   async apply(all: Transactions, prepared: Prepared, tolerate: (failure: Failure) => boolean): Promise<Outcome> {
+    this.hints.cleanBatches++;
     const isDone = prepared.withChecks && !(await this.#attempt(prepared.withChecks));
     const failed = !isDone && (await this.#together(all, prepared));
     if (failed) await this.#stepDown(all, failed, tolerate);
@@ -271,6 +272,7 @@ export class Applier {
 
   async #attempt(plan: Plan): Attempt {
     const failed = await attempt(this.channel, this.planning.dialect, plan, this.#conflicts);
+    if (failed || this.#conflicts.size > 0) this.hints.cleanBatches = 0;
     if (!failed) for (const parent of plan.deletedFrom) this.#deletedFrom.add(parent);
     const earlier = failed ? undefined : this.#actedOn;
     for (const [family, moves] of plan.actedOn) earlier?.set(family, moves || earlier.get(family) === true);

@@ -8,7 +8,7 @@ import { ambiguousKey } from "../halts.ts";
 import { addConflicts, type Write } from "../planning/conflicts.ts";
 import type { Plan } from "../planning/plan.ts";
 import type { Planned } from "../planning/single-writes.ts";
-import { faultOf, type Result, type SqlError } from "../session.ts";
+import { faultOf, type Result, type SqlError, type Statement } from "../session.ts";
 import type { Profile } from "../tables/profile.ts";
 
 /** The first thing that went wrong in an attempt. With neither `row` nor `table`, it was a deferred constraint. */
@@ -60,13 +60,13 @@ function countConflicts(plan: Plan, results: readonly Result[], conflicts: Map<s
   });
 }
 
-/** The tables whose definitions the plan relies on. Only a write that goes singly can cascade. */
-function reliedOn(plan: Plan) {
+/** Checks the definitions that the plan relies on. Only a write that goes singly can cascade. */
+export function catalogCheck(dialect: Dialect, plan: Plan): Statement {
   const tables = new Set([...plan.tables].map((profile) => profile.table));
   const cascading = new Set<Profile>();
   for (const { write } of plan.statements) if (write && write.op !== "insert") cascading.add(write.profile);
   for (const profile of cascading) for (const table of profile.cascades) tables.add(table);
-  return [...tables];
+  return dialect.unchanged([...tables]);
 }
 
 /** Adds to `conflicts` if it succeeds. */
@@ -77,7 +77,7 @@ export async function attempt(
   conflicts: Map<string, Conflicts>,
 ): Promise<AttemptFailure | undefined> {
   const { statements } = plan;
-  const checks = plan.tables.size > 0 ? [dialect.unchanged(reliedOn(plan))] : [];
+  const checks = plan.tables.size > 0 ? [catalogCheck(dialect, plan)] : [];
   channel.savepoint("attempt");
   const { results, error } = await channel.send(statements.map((planned) => planned.statement).concat(checks));
   if (results.slice(statements.length).some((result) => result.count !== 1)) throw catalogChanged();

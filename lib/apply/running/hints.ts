@@ -6,6 +6,8 @@ const MOST_BATCHES_UNFOLDED = 64;
 export class Hints {
   /** Tables whose last changes met conflicts. Their keys are looked up in advance. */
   readonly conflicting = new Set<Profile>();
+  /** The last batches in a row that went through at their first try, with no conflict. */
+  cleanBatches = 0;
   readonly #backoffs = new Map<Profile, { batches: number; until: number }>();
   #batch = 0;
 

@@ -6,6 +6,7 @@ import type { PostgresTable } from "./catalog/table.ts";
 import type { PostgresSession } from "./connection/session.ts";
 import { migrate } from "./migrations.ts";
 import { runScript } from "./script.ts";
+import { aheadStatements } from "./write/ahead.ts";
 import { copy } from "./write/copy.ts";
 import { rowStatements } from "./write/row-sql.ts";
 import { setStatements } from "./write/set-sql.ts";
@@ -64,6 +65,7 @@ const DEFER = plain("SET CONSTRAINTS ALL DEFERRED");
 const dialect: Dialect = {
   row: rowStatements,
   set: setStatements,
+  ahead: aheadStatements,
   begin: plain("BEGIN ISOLATION LEVEL READ COMMITTED"),
   withoutForeignKeys: {
     enter: plain("SET LOCAL session_replication_role = replica"),

@@ -30,12 +30,13 @@ export interface CommitterOptions {
 }
 
 export class Committer {
-  /** Settles when the database has answered the last commit. Only the next commit waits for it. */
+  /** Settles when the database has answered the last commit. */
   lastCommit: Promise<void> = Promise.resolve();
   /** The first row of the transaction that was open when reading stopped. */
   interrupted: RowEntry | undefined;
   /** The transaction that is being written in chunks. */
   chunked: ChunkedTransaction | undefined;
+  private readonly unanswered: Promise<void>[] = [];
   private open: OpenCommit;
   private pruned: readonly string[];
 
@@ -125,7 +126,7 @@ export class Committer {
   }
 
   private async commit(cause: string): Promise<void> {
-    if (!this.options.writer.ordersCommits) await this.lastCommit;
+    while (this.unanswered.length > (this.options.writer.commitsAhead ?? 0)) await this.unanswered[0];
     const { open } = this;
     const { tally, target } = open;
     if (tally.lastPosition === undefined && tally.ledger.size + this.pruned.length === 0) {
@@ -141,7 +142,11 @@ export class Committer {
       facts: mapper.takeFacts(),
     });
     const token = advance(open.token, progress);
-    this.lastCommit = target.commit(progress).then(() => this.options.onCommit({ token, tally, cause }));
+    this.lastCommit = target.commit(progress).then(() => {
+      this.unanswered.shift();
+      this.options.onCommit({ token, tally, cause });
+    });
+    this.unanswered.push(this.lastCommit);
     // Its error is thrown where it is next awaited.
     this.lastCommit.catch(() => undefined);
     this.open = this.begin(token);
