@@ -96,7 +96,7 @@ export interface LoadPolicy {
 export interface ApplyPolicy {
   /** A target is free to ignore it. One that does not may throw `AheadRefused` from any call of a transaction. */
   readonly loads?: LoadPolicy | undefined;
-  /** After so many batches in a row that needed no second try, the next may be sent ahead. The same holds for it. */
+  /** Batches may be sent ahead after so many in a row have needed no second try. That too may throw `AheadRefused`. */
   readonly sendsAheadAfter?: number | undefined;
   readonly onConflict: "converge" | "halt";
   /** Default: "enforce". */

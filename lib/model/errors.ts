@@ -113,7 +113,7 @@ export class Outdated extends Transient {}
 
 /** The database refused rows that were sent ahead of its answers. They are read again from the token, and sent in turn. */
 export class AheadRefused extends TidegateError {
-  constructor(readonly loadFiles: Iterable<string> = []) {
+  constructor(readonly loadFiles?: Iterable<string>) {
     super("the database refused rows that were sent ahead");
   }
 }

@@ -36,6 +36,7 @@ interface PassOptions extends Omit<RunOptions, "connect" | "mend" | "onCommit"> 
   readonly reporter: Reporter;
   readonly knownRejects: KnownRejects;
   readonly fastPath: FastPath;
+  readonly sendsAheadAfter: number;
   /** The run has already committed, or lost time to a fault. */
   readonly startedLate: boolean;
   onCommit(committed: Committed): void;
@@ -92,7 +93,7 @@ export class Pass {
       ...writePolicy(settings, state, all, catalog, reporter),
       loads,
       // Splitting times each slice.
-      sendsAheadAfter: settings.onLongTransaction === "split" ? undefined : options.fastPath.sendsAheadAfter,
+      sendsAheadAfter: settings.onLongTransaction === "split" ? undefined : options.sendsAheadAfter,
       rejectsChange: policy.rejectsChanges ? policy.rejectsChange : undefined,
     });
     const committer = this.committer(work, writer);

@@ -24,6 +24,9 @@ import type { Committed } from "./write/committer.ts";
 
 const FIXED_BY_DDL: readonly HaltCode[] = ["unknown-table", "unknown-column", "bad-value"];
 
+/** Clean batches before any is sent ahead. A refusal starts the run again, so each one multiplies the number. */
+const SEND_AHEAD = { after: 2, backoff: 16 };
+
 type Ending = { readonly outcome: RunOutcome } & Partial<Pick<RunResult, "halt" | "waiting" | "unfinished">>;
 
 /** A method that gives no `Ending` asks for another pass. The run's caller logs the summary. */
@@ -34,6 +37,7 @@ export class Run<T extends Target> {
   private readonly lanes: LaneChoice;
   private readonly fastPath: FastPath;
   private readonly knownRejects = new Map<string, Rejection>();
+  private sendsAheadAfter = SEND_AHEAD.after;
 
   constructor(private readonly options: RunOptions<T>) {
     this.reporter = new Reporter(options.report);
@@ -69,11 +73,11 @@ export class Run<T extends Target> {
   }
 
   private async pass(target: T, state: StreamState, catalog: Catalog): Promise<Ending | undefined> {
-    const { options, reporter, fastPath, knownRejects, onCommit, onControl } = this;
+    const { options, reporter, fastPath, sendsAheadAfter, knownRejects, onCommit, onControl } = this;
     options.onClaim?.(state.token, { facts: state.facts, catalog });
     if (state.paused) return { outcome: "paused" };
     const startedLate = this.summary.sums.commits + this.retries.count > 0;
-    const ofRun = { reporter, fastPath, knownRejects, startedLate, onCommit, onControl };
+    const ofRun = { reporter, fastPath, sendsAheadAfter, knownRejects, startedLate, onCommit, onControl };
     const pass = new Pass({ ...options, ...ofRun, target, state, catalog });
     const all = await pass.findWork();
     const chosen = await this.lanes.choose(all, target, state, catalog);
@@ -117,9 +121,10 @@ export class Run<T extends Target> {
       const goesOn = this.options.partition && !this.lanes.isSuperseded && !this.options.shouldStop?.();
       return goesOn ? undefined : { outcome: "fenced" };
     }
-    if (error instanceof AheadRefused) this.fastPath.refuse([...error.loadFiles]);
-    else if (error instanceof Transient) await this.retries.waitAfter(error);
-    else throw error;
+    if (error instanceof Transient) await this.retries.waitAfter(error);
+    else if (!(error instanceof AheadRefused)) throw error;
+    else if (error.loadFiles) this.fastPath.refuse([...error.loadFiles]);
+    else this.sendsAheadAfter *= SEND_AHEAD.backoff;
     return undefined;
   }
 

@@ -111,8 +111,8 @@ export class Connection implements Target {
   private execute({ sql, run }: Step) {
     const { open } = this;
     if (sql === "ROLLBACK") return this.rollback();
-    assert.equal(open === undefined, sql === "BEGIN", "a statement is outside its own transaction");
     if (open?.failed) throw refused("the transaction has failed");
+    assert.equal(open === undefined, sql === "BEGIN", "a statement is outside its own transaction");
     if (sql === "BEGIN") this.open = new OpenTransaction();
     return sql === "COMMIT" ? this.commit(open) : run?.(open, this, sql);
   }

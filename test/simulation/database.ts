@@ -24,6 +24,8 @@ export interface Flaws {
   loadsCommitAhead?: boolean;
   /** A load's insert leaves out a row whose key is taken, and counts it all the same. */
   loadRefusalUnreported?: boolean;
+  /** A commit that is sent whole goes through whatever its statements count. */
+  aheadUnchecked?: boolean;
 }
 
 /** The stream's own row, or a partition's. */
@@ -52,7 +54,7 @@ export class Database {
   private lanes = FIRST_TOKEN.lanes;
   directives: Directive[] = [];
   afterCommit = (_connection: Connection) => {};
-  onLoadRefused = () => {};
+  onRefused = (_sentAhead: "load" | "batch") => {};
 
   constructor(readonly flaws: Flaws = {}) {}
 

@@ -93,7 +93,7 @@ class Simulation {
     this.database = new Database(flaws);
     this.database.afterCommit = (connection) =>
       this.checker.afterCommit(this.database, this.scheduler.now() >= this.splitsFromMs.get(connection));
-    this.database.onLoadRefused = () => this.weather.note("load refused");
+    this.database.onRefused = (what) => this.weather.note(`${what} refused`);
     this.bucket = new Bucket(chance.pick([333, 1000, 1 << 16]));
     this.weather = {
       faultOdds: chance.pick(short ? [0.02, 0.06, 0.1] : [0.005, 0.02, 0.06]),

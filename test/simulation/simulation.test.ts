@@ -26,6 +26,7 @@ const OTHERS = [
   "lane halted",
   "transaction split",
   "load refused",
+  "batch refused",
 ];
 
 test("the promises hold under every fault, and the stream catches up once the faults stop", async () => {
@@ -61,6 +62,8 @@ const haltsOneLane = ({ lanesStandApart, scenario: { lanes, settings } }) =>
 const splitsOnlyLate = ({ scenario: { settings } }) =>
   settings.onLongTransaction === "split" && splittingKnob(settings.commit) === undefined;
 const hasLoad = ({ scenario: { lanes } }) => lanes.some(({ changes }) => changes[0].op === "upsert");
+const hasLateBadRow = (traits) =>
+  !hasLoad(traits) && traits.scenario.lanes.some(({ changes }) => changes.findIndex(({ mark }) => mark === "bad") > 15);
 const TWICE = /exactly once|wrong rejects/;
 const TWICE_OR_AT_ONCE = /exactly once|wrong rejects|two partitions/;
 
@@ -73,6 +76,7 @@ test.each([
   ["a split that does not move the cursor", { splitKeepsCursor: true }, splitsOnlyLate, TWICE],
   ["a load's connections committing ahead of their turn", { loadsCommitAhead: true }, hasLoad, TWICE],
   ["a load's refused row going unreported", { loadRefusalUnreported: true }, hasLoad, TWICE],
+  ["a commit sent ahead and not checked by the server", { aheadUnchecked: true }, hasLateBadRow, TWICE],
 ])("the checker fails with %s", async (_flaw, flaws, trait, failure) => {
   const hunt = async () => {
     for (const seed of seedsWith(trait, 20_000)) await simulate(seed, flaws);

@@ -1,5 +1,6 @@
 // The real writers, with steps in place of SQL. Only folding is left out, so that every change shows.
 import assert from "node:assert/strict";
+import { AheadChannel } from "../../lib/apply/ahead.ts";
 import type { Bookkeeping } from "../../lib/apply/channel.ts";
 import { LoadWriter } from "../../lib/apply/loads/load-writer.ts";
 import type { ApplyPolicy, Failure } from "../../lib/apply/target.ts";
@@ -19,7 +20,7 @@ export function writerOn(connection: Connection, policy: ApplyPolicy) {
   return new LoadWriter({
     driver,
     catalog: CATALOG,
-    policy,
+    policy: { ...policy, sendsAheadAfter: undefined },
     loads,
     bookkeeping,
     connectAgain: async () => driverOf(Object.assign(await connection.connectAgain(), { isExtra: true })),
@@ -32,6 +33,8 @@ const DIALECT = {
   begin: { sql: "BEGIN" },
   briefLockWaits: { enter: NOTHING, leave: NOTHING },
   unchanged: () => NOTHING,
+  // No BEGIN or COMMIT fails here without losing the connection, so a trip need not check the one before.
+  ahead: { expecting, follow: () => NOTHING },
   set: { insert },
   copy: (table: Table, raws: readonly RawRows[]) => insert(table, raws.flatMap(parse)),
 };
@@ -57,8 +60,29 @@ function bookkeeping(fence: Fence): Bookkeeping {
     },
     keepRejects: (some) => [step("keepRejects", (open) => open.rejects.push(...some))],
     dropRejects: (id) => [step("dropRejects", (open) => (open.rejects = open.rejects.filter((one) => one.id !== id)))],
+    advanceToken: () => ({ sql: "advanceToken", run: (open) => ({ count: Number(open.isCurrent) }) }),
     saveProgress: (progress) => [step("saveProgress", (open) => (open.progress = progress))],
   };
+}
+
+function expecting({ sql, run }: Step, expected: number): Step {
+  const checked: Step["run"] = async (open, on) => {
+    const result = await run(open, on, sql);
+    if (result.count !== expected && !on.database.flaws.aheadUnchecked) throw refused("another count was expected");
+    return result;
+  };
+  return { sql, run: checked };
+}
+
+/** A batch that is sent ahead. It counts the rows that it would take. */
+function writeAhead(rows: readonly Row[]) {
+  const run: Step["run"] = (open, on) => {
+    if (open.isCurrent && write(on, rows)) on.database.onRefused("batch");
+    const taken = rows.filter((row) => !isBad(row));
+    open.rows.push(...taken);
+    return { count: taken.length };
+  };
+  return { statement: { sql: "apply", run }, expect: rows.length };
 }
 
 /** A load's plain insert. It is refused if a key is taken, by a commit or by a transaction that is still open. */
@@ -69,7 +93,7 @@ function insert(table: Table, all: readonly Row["values"][]): Step {
     const { keys, flaws } = database;
     for (const row of rows) {
       if (isBad(row) || keys.has(keyOf(row))) {
-        database.onLoadRefused();
+        database.onRefused("load");
         if (flaws.loadRefusalUnreported) continue;
         throw refused("a constraint refuses a row");
       }
@@ -91,25 +115,35 @@ function parse({ text, columns }: RawRows) {
 }
 
 class RowWriter extends Writer {
+  private cleanBatches = 0;
+
   override stage = (transactions) => ({ transactions });
 
   override begin(fence: Fence) {
     const real = super.begin(fence);
+    const { channel } = real;
     const send = async (effect: (open: OpenTransaction, on: Connection, failures: Failure[]) => void) => {
       const failures: Failure[] = [];
-      await real.channel.mustRun([step("apply", (open, on) => open.isCurrent && effect(open, on, failures))]);
+      await channel.mustRun([step("apply", (open, on) => open.isCurrent && effect(open, on, failures))]);
+      this.cleanBatches = failures.length === 0 ? this.cleanBatches + 1 : 0;
       return { conflicts: new Map(), failures };
     };
     return {
       ...real,
-      apply: ({ transactions }, tolerate) =>
-        send((open, on, failures) => {
+      apply: async ({ transactions }, tolerate) => {
+        if (channel instanceof AheadChannel && channel.takesBatch && this.cleanBatches >= this.policy.sendsAheadAfter) {
+          const rows = transactions.flat();
+          await channel.write([writeAhead(rows)], rows.length);
+          return { conflicts: new Map(), failures: [] };
+        }
+        return send((open, on, failures) => {
           for (const [transaction, some] of transactions.entries()) {
             const halt = write(on, some);
             if (halt === undefined) open.rows.push(...some);
             else if (failures.push({ transaction, halt }) && !tolerate({ transaction, halt })) break;
           }
-        }),
+        });
+      },
       applyChunk: ({ transactions: [some = []] }, last) =>
         send((open, on, failures) => {
           const halt = write(on, some);
@@ -117,7 +151,7 @@ class RowWriter extends Writer {
           if (last) open.rows.push(...open.chunks.splice(0));
           if (halt) failures.push({ transaction: 0, halt });
         }),
-      undoChunks: () => real.channel.mustRun([step("undoChunks", (open) => open.chunks.splice(0))]),
+      undoChunks: () => channel.mustRun([step("undoChunks", (open) => open.chunks.splice(0))]),
     };
   }
 }

@@ -15,18 +15,13 @@ import type { Catalog } from "../../model/row.ts";
 /** Each refusal starts the run again, so after this many in one folder all its files take the slow path. */
 const MOST_REFUSALS = 2;
 
-/** After a refusal, so many times as many batches must go through before any is sent ahead again. */
-const BACKOFF = 16;
-
 export class FastPath {
-  sendsAheadAfter = 2;
   private readonly refused = new Set<string>();
   private readonly byFolder = new Map<string, number>();
 
   constructor(private readonly settings: StreamSettings) {}
 
   refuse(files: readonly string[]): void {
-    if (files.length === 0) this.sendsAheadAfter *= BACKOFF;
     for (const file of files) this.refused.add(file);
     for (const folder of new Set(files.map((file) => posix.dirname(file)))) {
       this.byFolder.set(folder, (this.byFolder.get(folder) ?? 0) + 1);

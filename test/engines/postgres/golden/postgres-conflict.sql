@@ -25,5 +25,5 @@ UPDATE ONLY "public"."customers" t SET "email" = v.c1 FROM (SELECT unnest($1::"i
 
 -- Round trip 4
 RELEASE SAVEPOINT attempt;
-UPDATE tidegate.streams SET commit_number = $2, token_version = $3, rule_state = $4, directives = $5, halt = NULL, updated_at = CURRENT_TIMESTAMP(6) WHERE stream = $1;
+UPDATE tidegate.streams SET commit_number = commit_number + 1, token_version = $4, rule_state = $5, directives = COALESCE($6, directives), halt = NULL, updated_at = CURRENT_TIMESTAMP(6) WHERE stream = $1 AND epoch = $2 AND commit_number = $3;
 COMMIT;

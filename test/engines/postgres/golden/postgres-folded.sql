@@ -18,5 +18,5 @@ UPDATE ONLY "public"."customers" t SET "email" = CASE WHEN v.sent1 THEN v.c1 ELS
 
 -- Round trip 2
 RELEASE SAVEPOINT attempt;
-UPDATE tidegate.streams SET commit_number = $2, token_version = $3, rule_state = $4, directives = $5, halt = NULL, updated_at = CURRENT_TIMESTAMP(6) WHERE stream = $1;
+UPDATE tidegate.streams SET commit_number = commit_number + 1, token_version = $4, rule_state = $5, directives = COALESCE($6, directives), halt = NULL, updated_at = CURRENT_TIMESTAMP(6) WHERE stream = $1 AND epoch = $2 AND commit_number = $3;
 COMMIT;
