@@ -3,6 +3,9 @@ import { Halt, type HaltCode, TidegateError } from "../model/errors.ts";
 
 export type Text = string | null;
 
+/** Text in parts, which may be encoded already. */
+export type Input = readonly (string | Uint8Array)[];
+
 export interface Statement {
   /** Parameters are `$1`, `$2` and so on, whatever the engine. */
   readonly sql: string;
@@ -10,7 +13,7 @@ export interface Statement {
   /** It will be sent again, and its plan does not depend on its parameters. "briefly" if it does on a table's size. */
   readonly prepare?: boolean | "briefly";
   /** What a COPY or a LOAD DATA reads. */
-  readonly input?: readonly string[];
+  readonly input?: Input;
 }
 
 export interface Result {

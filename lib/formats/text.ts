@@ -8,6 +8,7 @@ import { Restarts } from "./seek.ts";
 /** A chunk, with the checksum of all the text before it. */
 interface Held {
   readonly content: string | Buffer;
+  readonly utf8: Buffer | undefined;
   readonly start: number;
   readonly before: Checksum;
   readonly restart: Restart | undefined;
@@ -17,6 +18,14 @@ export function countLines(text: string): number {
   let count = 0;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
   return count;
+}
+
+/** Where an offset in a chunk falls in its UTF-8. It measures from the nearer end. */
+function byteAt(content: Held["content"], utf8: Buffer, offset: number): number {
+  if (typeof content !== "string") return offset;
+  return 2 * offset < content.length
+    ? Buffer.byteLength(content.slice(0, offset))
+    : utf8.length - Buffer.byteLength(content.slice(offset));
 }
 
 /**
@@ -48,7 +57,7 @@ export class FileText implements AsyncIterable<string> {
           const unwanted = (this.skippingTo?.offset ?? 0) - start;
           if (unwanted > 0) this.held = [];
           const restart = place && this.restarts.at({ offset: start, line, ...place }, before);
-          this.held.push({ content, start, before, restart });
+          this.held.push({ content, utf8, start, before, restart });
           this.checksum = before.with(utf8 ?? text);
           this.length += text.length;
           line += countLines(text);
@@ -75,6 +84,17 @@ export class FileText implements AsyncIterable<string> {
     const point = this.file.seeker?.take(this.length);
     this.skippingTo ??= point;
     return point;
+  }
+
+  /** Part of the text that is still held, in the file's own bytes. Undefined if those are not UTF-8. */
+  utf8Between(from: number, to: number): Buffer[] | undefined {
+    const parts: Buffer[] = [];
+    for (const { content, utf8, start } of this.held) {
+      if (!utf8) return undefined;
+      const [first, last] = [Math.max(from - start, 0), Math.min(to - start, content.length)];
+      if (first < last) parts.push(utf8.subarray(byteAt(content, utf8, first), byteAt(content, utf8, last)));
+    }
+    return parts;
   }
 
   /**

@@ -151,6 +151,8 @@ export type FieldForm = RegExp | "text" | "unpadded text";
 /** Rows of a load as delimited text, each with its line break. Each is an upsert, and a source transaction. */
 export interface RawRows {
   readonly text: string;
+  /** The same text as the file has it, which saves encoding it again. */
+  readonly utf8?: readonly Uint8Array[] | undefined;
   readonly count: number;
   /** The target column of each field. */
   readonly columns: readonly number[];

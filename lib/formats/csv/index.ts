@@ -11,6 +11,8 @@ import { CsvReader, type CsvRecord } from "./reader.ts";
 const HEAD_SIZE = 64 * 1024;
 /** Characters of a batch. Small, so that its rows are gone before the garbage collector has to move them. */
 const BATCH_SIZE = 32 * 1024;
+/** Rows of a load that are parsed before the next try to pass over some. */
+const ROWS_BETWEEN_TRIES = 200;
 
 type Chunk = string | Halt;
 
@@ -42,11 +44,13 @@ async function* batchesOf(
 ): AsyncGenerator<Batch> {
   let reader = new CsvReader(reading.dialect, reading.origin);
   let hasEvents = false;
-  function* batch(read: () => readonly CsvRecord[]): Generator<Batch> {
-    const seek = text.pointAt(reader.origin);
+  /** Returns how many records it read. */
+  function* batch(read: () => readonly CsvRecord[]): Generator<Batch, number> {
+    const start = reader.origin;
+    const seek = text.pointAt(start);
     const records = read();
     const { events, failure } = readRows(records, reading.rows, file);
-    reading.raw?.complete(events);
+    reading.raw?.complete(events, (length) => text.utf8Between(start.offset, start.offset + length));
     if (records.length > 0) {
       const checksumAt = text.checksums(reader.origin.offset);
       hasEvents ||= events.length > 0;
@@ -54,11 +58,18 @@ async function* batchesOf(
     }
     if (failure) throw failure;
     if (reader.failure) throw reader.failure.at(file.name);
+    return records.length;
   }
   function* batches(chunk: string): Generator<Batch> {
     if (chunk === "" && hasEvents) yield SKIPPING;
-    for (let at = 0; at < chunk.length; at += BATCH_SIZE)
-      yield* batch(() => reader.read(chunk.slice(at, at + BATCH_SIZE), false, undefined, reading.raw?.passOver));
+    const { raw } = reading;
+    if (raw) {
+      let more = chunk;
+      while (yield* batch(() => reader.read(more, false, ROWS_BETWEEN_TRIES, raw.passOver))) more = "";
+    } else {
+      for (let at = 0; at < chunk.length; at += BATCH_SIZE)
+        yield* batch(() => reader.read(chunk.slice(at, at + BATCH_SIZE), false));
+    }
     const point = hasEvents && text.seek();
     if (point) reader = new CsvReader(reading.dialect, point);
   }
@@ -71,7 +82,7 @@ async function* batchesOf(
         throw chunk;
       }
     }
-    if (!file.onUnfinishedLine) return yield* batch(() => reader.read("", true));
+    if (!file.onUnfinishedLine) return void (yield* batch(() => reader.read("", true)));
     yield* batch(() => reader.flush());
     if (reader.origin.offset < text.length) file.onUnfinishedLine(reader.origin.line);
   } finally {

@@ -8,9 +8,14 @@ import type { Dialect } from "./reader.ts";
 
 interface Pattern extends Omit<RawRows, "text" | "count"> {
   readonly row: RegExp;
+  /** Up to `STRIDE` rows. */
+  readonly rows: RegExp;
   /** Captures a row without the leading fields that the target does not take, if there are any. */
   readonly kept: RegExp | undefined;
 }
+
+/** Rows that are matched in one call, which costs about as much as matching a row does. */
+const STRIDE = 31;
 
 const escaped = (text: string): string => text.replace(/\W/g, "\\$&");
 
@@ -63,23 +68,31 @@ export class RawRowReader {
     const room = this.reading.room();
     if (room > 1) this.pattern ??= this.makePattern(text);
     if (!this.pattern) return 0;
-    const { row, kept, ...rest } = this.pattern;
+    const { row, rows, kept, ...rest } = this.pattern;
     let [count, last, end] = [0, 0, 0];
-    for (row.lastIndex = 0; count < room && row.test(text); count++) [last, end] = [end, row.lastIndex];
+    // If another row follows those that matched, they were a full stride.
+    for (rows.lastIndex = 0; count + STRIDE < room && rows.test(text); count += STRIDE + 1) {
+      row.lastIndex = rows.lastIndex;
+      if (!row.test(text)) break;
+      [last, end] = [rows.lastIndex, row.lastIndex];
+      rows.lastIndex = end;
+    }
+    for (row.lastIndex = end; count < room && row.test(text); count++) [last, end] = [end, row.lastIndex];
     if (count < 2) return 0;
-    const rows = text.slice(0, end);
-    const lowerCase = this.headerWords && rows.toLowerCase();
+    const matched = text.slice(0, end);
+    const lowerCase = this.headerWords && matched.toLowerCase();
     if (this.headerWords?.every((word) => lowerCase?.includes(word))) return 0;
-    this.found = { ...rest, text: kept ? rows.replace(kept, "$1") : rows, count };
+    this.found = { ...rest, text: kept ? matched.replace(kept, "$1") : matched, count };
     return last;
   };
 
   /** Sees the events of each batch, and gives the first the rows that were passed over. */
-  complete(events: SourceEvent[]): void {
+  complete(events: SourceEvent[], utf8Of: (length: number) => RawRows["utf8"]): void {
     const [first] = events;
     if (this.found) {
       if (first?.kind !== "change") throw new Error("a row that matches its pattern was not read");
-      events[0] = { ...first, raw: this.found };
+      const utf8 = this.pattern?.kept ? undefined : utf8Of(this.found.text.length);
+      events[0] = { ...first, raw: { ...this.found, utf8 } };
     } else if (first?.kind === "change" && this.sample !== null) this.sample = first;
     this.found = undefined;
   }
@@ -105,8 +118,10 @@ export class RawRowReader {
     const lineBreak = /^[^\n]*\r\n/.test(text) ? "\\r\\n" : "\\n";
     const rest = fields.slice(lead).join(`[${delimiter}]`) + lineBreak;
     const notBlank = `(?![${delimiter} \\t\\r\\x1a]*\\n)`;
+    const row = notBlank + dropped.join("") + rest;
     return {
-      row: new RegExp(notBlank + dropped.join("") + rest, "y"),
+      row: new RegExp(row, "y"),
+      rows: new RegExp(`(?:${row}){1,${STRIDE}}`, "y"),
       kept: lead > 0 ? new RegExp(`${dropped.join("")}(${rest})`, "gy") : undefined,
       columns: written.map(({ column }) => column),
       delimiter,

@@ -66,6 +66,7 @@ export class CsvReader {
   /**
    * Up to `most` of the records that this chunk completes. `last` says that no text follows it.
    * `passOver` sees the unread text, and returns the length of the records at its start that are to be left out.
+   * Only the record after those is then read.
    */
   read(
     chunk: string,
@@ -84,17 +85,18 @@ export class CsvReader {
     this.offset += this.at;
     this.at = passOver?.(this.text) ?? 0;
     this.line += countLines(this.text.slice(0, this.at));
+    const wanted = this.at > 0 ? 1 : most;
     this.nextDelimiter = -1;
     this.nextBreak = -1;
     this.waiting = [];
     this.waitingSize = 0;
     try {
-      while (this.at < this.text.length && records.length < most) {
+      while (this.at < this.text.length && records.length < wanted) {
         const record = this.next(last);
         if (!record) break;
         records.push(record);
       }
-      const pending = records.length < most ? this.text.length - this.at : 0;
+      const pending = records.length < wanted ? this.text.length - this.at : 0;
       if (pending > LIMITS.recordSize + 1) throw recordTooLarge(this.line);
       this.retryAt = Math.min(pending * 2, LIMITS.recordSize);
     } catch (error) {

@@ -1,7 +1,7 @@
 /** Sends many statements in each packet, and keeps MySQL from going on with a transaction that has failed. */
 
 import type { Connection } from "mysql2";
-import { type Reply, type Result, type Session, SqlError } from "../../../apply/session.ts";
+import { type Input, type Reply, type Result, type Session, SqlError } from "../../../apply/session.ts";
 import { CLOSE_WAIT_MS } from "../../common/login.ts";
 import type { Watchdog } from "../../common/watchdog.ts";
 import { joined, type MysqlStatement, partsOf } from "../statement.ts";
@@ -24,7 +24,7 @@ export class MysqlSession implements Session {
   #aborted = false;
   #lost: unknown;
   /** For each LOAD DATA among the statements that are running. */
-  #inputs: (readonly string[])[] = [];
+  #inputs: Input[] = [];
   #onLoss: ((failure: unknown) => void) | undefined;
 
   /** `place` names the server in messages. */

@@ -7,7 +7,7 @@
 import type { Socket } from "node:net";
 import { Readable } from "node:stream";
 import type { Connection, FieldPacket, ResultSetHeader } from "mysql2";
-import type { Result, Text } from "../../../apply/session.ts";
+import type { Input, Result, Text } from "../../../apply/session.ts";
 import { formatBits, formatBytes, unsignedInteger } from "../../../values/bytes.ts";
 import { counted } from "../statement.ts";
 import { noLocalFiles } from "./errors.ts";
@@ -41,7 +41,7 @@ export function exchange(
   connection: Connection,
   sql: string,
   onLoss: (listener: (failure: unknown) => void) => void,
-  inputs: (readonly string[])[] = [],
+  inputs: Input[] = [],
 ): Promise<Exchange> {
   return new Promise((resolve) => {
     const results: Result[] = [];

@@ -4,7 +4,7 @@
  * pg ends each query with a Sync, so the server would flush a reply for each and go on after a failure. A batch has one.
  */
 import pg from "pg";
-import type { Result, Text } from "../../../apply/session.ts";
+import type { Input, Result, Text } from "../../../apply/session.ts";
 
 const NOTHING: readonly never[] = [];
 /** The server starts on a long batch while the rest is being encoded. */
@@ -17,7 +17,7 @@ export interface WireStatement {
   readonly name: string;
   readonly parse: boolean;
   readonly describe: boolean;
-  readonly input?: readonly string[] | undefined;
+  readonly input?: Input | undefined;
 }
 
 interface CopyingConnection extends pg.Connection {
@@ -34,11 +34,11 @@ export interface Exchange {
 }
 
 /** pg's own method takes a buffer and copies it, and that much memory outside the heap sets off full collections. */
-function sendCopyData({ stream }: pg.Connection, text: string): void {
+function sendCopyData({ stream }: pg.Connection, data: string | Uint8Array): void {
   const header = Buffer.from("d\0\0\0\0");
-  header.writeInt32BE(4 + Buffer.byteLength(text), 1);
+  header.writeInt32BE(4 + Buffer.byteLength(data), 1);
   stream.write(header);
-  stream.write(text);
+  stream.write(data);
 }
 
 /** It extends `pg.Query` because a pipelining client takes nothing else. Like one, it leaves no portal open. */
@@ -69,7 +69,7 @@ export class Batch extends pg.Query {
       wire.execute({}, true);
       if (!input) continue;
       // The data need not wait to be asked for: a server that has failed by then ignores it.
-      for (const text of input) sendCopyData(wire, text);
+      for (const data of input) sendCopyData(wire, data);
       (wire as CopyingConnection).endCopyFrom();
     }
     wire.sync();

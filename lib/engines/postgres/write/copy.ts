@@ -40,6 +40,6 @@ export function copy(table: Named & { readonly columns: readonly Named[] }, rows
   const options = `FORMAT csv, DELIMITER ${literal(delimiter)}, NULL ${literal(nullValue)}`;
   return {
     sql: `COPY ${table.sql} (${columns.map((at) => table.columns[at]?.sql)}) FROM STDIN (${options})`,
-    input: rows.map(({ text }) => text),
+    input: rows.flatMap<string | Uint8Array>(({ text, utf8 }) => utf8 ?? text),
   };
 }
