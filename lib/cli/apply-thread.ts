@@ -4,11 +4,11 @@
  */
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
-import { setFlagsFromString } from "node:v8";
 import { type MessagePort, parentPort, Worker, workerData } from "node:worker_threads";
 import { TidegateError, UsageError } from "../model/errors.ts";
 import type { LogEvent, Report, RunEvent } from "../model/events.ts";
 import type { ApplyOptions } from "../pipeline/apply-files.ts";
+import { tuneHeap } from "../pipeline/heap.ts";
 import { mergeSummaries } from "../pipeline/partitions/merge.ts";
 import { partitionNames } from "../pipeline/partitions/owners.ts";
 import type { ReadProgress } from "../pipeline/progress.ts";
@@ -32,8 +32,6 @@ type Message =
 let waiting: Worker | undefined;
 
 function startThread(): Worker {
-  // Growing to its size step by step would copy the rows in flight at each.
-  setFlagsFromString(`--min-semi-space-size=${SEMI_SPACE_MB}`);
   const resourceLimits = { maxYoungGenerationSizeMb: 3 * SEMI_SPACE_MB };
   return new Worker(new URL(import.meta.url), { workerData: ROLE, resourceLimits });
 }
@@ -47,6 +45,7 @@ export function startEarly(): void {
 
 async function applyHere(job: Job, report: Report, onProgress: OnProgress): Promise<boolean> {
   const { applyFiles } = await import("../pipeline/apply-files.ts");
+  tuneHeap();
   return (await applyFiles({ ...job, report, onProgress })).halt !== undefined;
 }
 

@@ -1,4 +1,4 @@
-import { type BigIntStats, statSync } from "node:fs";
+import { type BigIntStats, fstatSync, statSync } from "node:fs";
 import { type FileHandle, open, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { Outdated, Unavailable, UsageError } from "../model/errors.ts";
@@ -116,7 +116,7 @@ async function readUnchanged(handle: FileHandle, file: StoredFile, start: number
     if (bytesRead === 0) break;
     filled += bytesRead;
   }
-  const now = await handle.stat({ bigint: true });
+  const now = fstatSync(handle.fd, { bigint: true });
   // The next run proves by checksum that a file which grew was only added to.
   const isSame = versionOf(now) === file.version || (file.mayGrow && now.size > file.size);
   if (filled < buffer.length || !isSame) {

@@ -78,7 +78,9 @@ export class Committer {
     const outcome = staged && (await open.target.apply(staged, ({ halt }) => !!policy.rejectionFor(halt)));
     if (outcome) open.tally.addConflicts(outcome.conflicts);
     const refusals = new Map(outcome?.failures.map(({ transaction, halt }) => [applying[transaction], halt]));
-    for (const transaction of all) {
+    // An iterator that lives across an `await` is several times as slow.
+    for (let at = 0; at < all.length; at++) {
+      const transaction = all[at] as Transaction;
       const { entries, fate } = transaction;
       if (fate.kind === "interrupted") this.interrupted = rowEntries(entries)[0];
       if (fate.kind !== "ended" && fate.kind !== "discarded") continue;
