@@ -14,15 +14,27 @@ function columnOf(rows: readonly Values[], at: number): Values {
 /** The rows as a subquery `v`, which grows a column for each that is asked of it. */
 export class Source {
   readonly params: string[] = [];
-  readonly #lists = new Map<string, string>();
+  readonly #arrays = new Map<string, string>();
+  #hasPlace = false;
+  #matchesIndex = false;
 
   constructor(
     private readonly table: PostgresTable,
     private readonly rows: readonly Values[],
   ) {}
 
+  /**
+   * Told of some hundred rows, the planner would read a whole table of thousands, which is slower than looking each up.
+   * It takes an array from a subquery for ten rows. So ask for this after `keyMatch`.
+   */
   get sql(): string {
-    return `(SELECT ${[...this.#lists].map(([name, list]) => `${list} AS ${name}`).join(", ")}) v`;
+    const hidesCount = this.#matchesIndex;
+    const lists = [...this.#arrays].map(
+      ([name, array]) => `unnest(${hidesCount ? `(SELECT ${array})` : array}) AS ${name}`,
+    );
+    const places = `generate_series(1, ${this.rows.length})`;
+    if (this.#hasPlace) lists.push(`${hidesCount ? `unnest(ARRAY(SELECT ${places}))` : places} AS place`);
+    return `(SELECT ${lists.join(", ")}) v`;
   }
 
   value(at: number): string {
@@ -40,16 +52,18 @@ export class Source {
   }
 
   place(): string {
-    this.#lists.set("place", `generate_series(1, ${this.rows.length})`);
+    this.#hasPlace = true;
     return "v.place";
   }
 
   keyMatch(): string {
-    return equal(this.table, "t", this.table.key, (at) => this.value(at)) + inView(this.table, "t.");
+    const { uniques, key } = this.table;
+    this.#matchesIndex = uniques.some(({ plain, columns }) => plain && columns.every((at) => key.includes(at)));
+    return equal(this.table, "t", key, (at) => this.value(at)) + inView(this.table, "t.");
   }
 
   #add(name: string, type: string, list: () => string): string {
-    if (!this.#lists.has(name)) this.#lists.set(name, `unnest($${this.params.push(list())}::${type}[])`);
+    if (!this.#arrays.has(name)) this.#arrays.set(name, `$${this.params.push(list())}::${type}[]`);
     return `v.${name}`;
   }
 }

@@ -10,7 +10,7 @@ INSERT INTO "public"."customers" ("id", "email") SELECT v.c0, v.c1 FROM (SELECT 
 ROLLBACK TO SAVEPOINT attempt;
 RELEASE SAVEPOINT attempt;
 SAVEPOINT exploring;
-SELECT v.place FROM (SELECT unnest($1::"int8"[]) AS c0, generate_series(1, 5) AS place) v WHERE EXISTS (SELECT FROM ONLY "public"."customers" t WHERE t."id" = v.c0);
+SELECT v.place FROM (SELECT unnest((SELECT $1::"int8"[])) AS c0, unnest(ARRAY(SELECT generate_series(1, 5))) AS place) v WHERE EXISTS (SELECT FROM ONLY "public"."customers" t WHERE t."id" = v.c0);
   -- {8,9,10,11,12}
 
 -- Round trip 3
@@ -19,7 +19,7 @@ RELEASE SAVEPOINT exploring;
 SAVEPOINT attempt;
 INSERT INTO "public"."customers" ("id", "email") SELECT v.c0, v.c1 FROM (SELECT unnest($1::"int8"[]) AS c0, unnest($2::"text"[]) AS c1) v;
   -- {10,11,12} | {10,11,12}
-UPDATE ONLY "public"."customers" t SET "email" = v.c1 FROM (SELECT unnest($1::"int8"[]) AS c0, unnest($2::"text"[]) AS c1) v WHERE t."id" = v.c0 AND (t."email" = v.c1 OR NOT EXISTS (SELECT FROM ONLY "public"."customers" o WHERE o."email" = v.c1));
+UPDATE ONLY "public"."customers" t SET "email" = v.c1 FROM (SELECT unnest((SELECT $1::"int8"[])) AS c0, unnest((SELECT $2::"text"[])) AS c1) v WHERE t."id" = v.c0 AND (t."email" = v.c1 OR NOT EXISTS (SELECT FROM ONLY "public"."customers" o WHERE o."email" = v.c1));
   -- {8,9} | {8,9}
 -- (the check that a table's definition is unchanged)
 
