@@ -5,7 +5,7 @@ import { END_OF_FILE, type LimitRule } from "./rules/rule.ts";
 import {
   type CommitPoints,
   type End,
-  type Fate,
+  ended,
   haltWith,
   type MappedEntry,
   type SourceTransaction,
@@ -100,7 +100,7 @@ export class CommitsByLimits implements CommitPoints {
   /** Hands on these entries as a whole transaction, so that a commit can fall inside the source's. */
   private split(entries: readonly MappedEntry[]): void {
     const last = this.last as Position;
-    const fate: Fate = { kind: "ended", position: this.hasRows ? afterSplit(last) : last };
+    const fate = ended(this.hasRows ? afterSplit(last) : last);
     this.emit({ kind: "transaction", ...sized(entries), fate, rejection: undefined });
     this.isSplit = this.hasRows;
   }

@@ -67,6 +67,14 @@ export interface Discarded {
  */
 export type Fate = Ended | Discarded | { readonly kind: "continues" | "waiting" | "interrupted" };
 
+/** One maker gives them all one shape, for which the compiled code of every later stage stays valid. */
+export const ended = (position: Position, sourcePosition?: SourcePosition, resumed?: boolean): Ended => ({
+  kind: "ended",
+  position,
+  sourcePosition,
+  resumed,
+});
+
 export const CONTINUES: Fate = { kind: "continues" };
 
 /** A source transaction, whole and with its fate, unless it is too large to hold. */

@@ -12,7 +12,14 @@ import type { Halt } from "../../model/errors.ts";
 import type { LaneState } from "../../model/token.ts";
 import { TransactionBuffer } from "../buffer.ts";
 import type { BatchOrigin, Position } from "../position.ts";
-import { CONTINUES, type Fate, type Rejection, type SourceEntry, type SourceTransaction } from "../transaction.ts";
+import {
+  CONTINUES,
+  ended,
+  type Fate,
+  type Rejection,
+  type SourceEntry,
+  type SourceTransaction,
+} from "../transaction.ts";
 import { mismatch, named, sourceReset } from "./halts.ts";
 import { between, inside, withLogs } from "./lane-state.ts";
 import { marksRepeat, type Recognised, recognise, UNORDERED, unknownResend } from "./log-marks.ts";
@@ -274,7 +281,7 @@ export class SourceTransactions {
 
   private end(at: Omit<Position, "state">, extra?: LaneState, source?: SourcePosition): void {
     const resumed = this.state.open?.split;
-    this.emit({ kind: "ended", position: this.close(at, extra, source), sourcePosition: source, resumed });
+    this.emit(ended(this.close(at, extra, source), source, resumed));
   }
 
   /** Puts the lane between two transactions, and raises its high-water mark. */
@@ -299,7 +306,7 @@ export class SourceTransactions {
   private addRowless(entry: SourceEntry & { position: Position }): void {
     this.last = entry.position;
     this.hold(entry);
-    if (this.state.open === undefined) this.emit({ kind: "ended", position: this.last });
+    if (this.state.open === undefined) this.emit(ended(this.last));
   }
 
   private hold(entry: SourceEntry): void {

@@ -33,7 +33,10 @@ export async function* batchesOf(
       // Most records end with their line. Joining no more than that to the last chunk's rest saves copying this one.
       const lineEnd = needed < SHORT_RECORD ? more.indexOf("\n") + 1 : 0;
       if (lineEnd > 0) readOn(more.slice(0, lineEnd));
-      readOn(more.slice(lineEnd));
+      // For the same reason, what follows the last line break is likely to be half a record, and waits for the rest.
+      const lastEnd = more.lastIndexOf("\n") + 1 || more.length;
+      readOn(more.slice(lineEnd, lastEnd));
+      unread += more.slice(lastEnd);
     } catch (error) {
       if (!(error instanceof Halt)) throw error;
       halt = error.at(name);
