@@ -14,8 +14,8 @@ import { partitionNames } from "../pipeline/partitions/owners.ts";
 import type { ReadProgress } from "../pipeline/progress.ts";
 
 /** V8's young generation is three of these. */
-const SEMI_SPACE_MB = 64;
-/** Waking the main thread for each small commit costs a twentieth of the commit. */
+const SEMI_SPACE_MB = 32;
+/** So that the main thread is not woken for each small commit. */
 const GATHER_EVENTS_MS = 10;
 const ROLE = "tidegate apply";
 /** A thread cannot load TypeScript. */
