@@ -71,8 +71,10 @@ function changesUnsent(table: Table, at: number): boolean {
 /** Whether the change may take away a value that children refer to, if it finds its row. */
 export function mayRemoveKey({ op, old, values, table }: Row, columns: readonly number[]): boolean {
   if (op === "delete") return true;
-  const isKept = (at: number) => (old ? old[at] === values[at] : table.key.includes(at));
-  const findsRow = op === "update" || table.key.length > 0;
-  const mayChange = (at: number) => (values[at] === undefined ? changesUnsent(table, at) : !isKept(at));
-  return findsRow && columns.some(mayChange);
+  if (op !== "update" && table.key.length === 0) return false;
+  for (const at of columns) {
+    if (values[at] === undefined ? changesUnsent(table, at) : old ? old[at] !== values[at] : !table.key.includes(at))
+      return true;
+  }
+  return false;
 }

@@ -51,8 +51,7 @@ export class Suspension {
         const ends = this.#endsOf(row);
         if (ends.length > 0) this.size++;
         for (const end of ends) {
-          if (!this.#touched.has(end)) this.#touched.set(end, new Touched(end));
-          this.#touched.get(end)?.add(row);
+          (this.#touched.get(end) ?? this.#touch(end)).add(row);
           this.removes ||= end.side === "parent" && mayRemoveKey(row, end.columns);
         }
       }
@@ -60,15 +59,21 @@ export class Suspension {
     return this;
   }
 
+  #touch(end: KeyEnd): Touched {
+    const touched = new Touched(end);
+    this.#touched.set(end, touched);
+    return touched;
+  }
+
   /** The write as it is made with the foreign keys off, or itself if they have to stay on. */
   adapt(write: Write): Write {
-    const { op, row } = write;
+    const { op, row, where, guess } = write;
     const ends = this.#endsOf(row);
     if (ends.length === 0) return write;
     const needsAction = ({ key, side, columns }: KeyEnd) =>
       side === "parent" && this.enforced.has(key) && mayRemoveKey(row, columns);
     if (this.enforced.size > 0 && op !== "insert" && ends.some(needsAction)) return write;
-    const suspended = { ...write, profile: suspendedProfile(write.profile) };
+    const suspended = { op, row, profile: suspendedProfile(write.profile), where, guess };
     // PostgreSQL would silence the triggers too, and on any engine their own writes would go unchecked.
     return triggersFiredBy(suspended) ? write : suspended;
   }

@@ -127,7 +127,8 @@ export class Touched {
   }
 
   #sends(values: Values): boolean {
-    return this.end.columns.every((at) => values[at] !== undefined);
+    for (const at of this.end.columns) if (values[at] === undefined) return false;
+    return true;
   }
 
   /** False for a value with a NULL, which refers to nothing. */
