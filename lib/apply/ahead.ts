@@ -1,6 +1,6 @@
 /**
  * Keeps the database busy while batches go through at their first try. A batch is sent without waiting for the answer to
- * the one before, and a small commit goes whole in one trip. If anything then fails, the run starts again from its token.
+ * the one before, and a small commit goes whole in one round trip. If anything then fails, the run starts again from its token.
  */
 import { AheadRefused } from "../model/errors.ts";
 import { Channel } from "./channel.ts";
@@ -9,8 +9,6 @@ import type { Planned } from "./planning/single-writes.ts";
 import { COMMIT, type Reply, type Statement } from "./session.ts";
 import type { Progress } from "./target.ts";
 
-/** Bounds the work that a refusal undoes. */
-const MOST_BATCHES = 32;
 /** Past these, a round trip costs less than having the server check every count. */
 const SMALL_COMMIT = { rows: 1000, statements: 32 };
 
@@ -22,7 +20,6 @@ export class AheadChannel extends Channel {
   #held: readonly Planned[] | undefined;
   /** The trip that the next one must find to have succeeded. Undefined after a commit that was not sent ahead. */
   #lastTrip: string | undefined;
-  #batches = 0;
   #savepoints = 0;
 
   constructor(
@@ -30,18 +27,17 @@ export class AheadChannel extends Channel {
     ...parts: ConstructorParameters<typeof Channel>
   ) {
     super(...parts);
-    const predecessor = parts[3];
+    const [, , , predecessor] = parts;
     if (predecessor instanceof AheadChannel) this.#lastTrip = predecessor.#lastTrip;
   }
 
-  /** Whoever set a savepoint needs to know the outcome. */
+  /** Inside a savepoint, the caller needs the answer at once. */
   get takesBatch(): boolean {
-    return this.#savepoints === 0 && this.#batches < MOST_BATCHES;
+    return this.#savepoints === 0;
   }
 
   /** Returns once the trip before this one is answered. */
   async write(batch: readonly Planned[], rows: number): Promise<void> {
-    this.#batches++;
     this.#sendHeld();
     if (!this.opened && rows <= SMALL_COMMIT.rows && batch.length <= SMALL_COMMIT.statements) {
       this.#held = batch;
@@ -99,7 +95,10 @@ export class AheadChannel extends Channel {
     void this.trip(this.sent, () => statements, refuseUnless([undefined, ...batch.map(({ expect }) => expect)]));
   }
 
-  /** Without this, a trip behind a failed BEGIN would commit by itself, and one behind a failed COMMIT could pass a fence that another runner had just moved. */
+  /**
+   * Makes a trip fail unless the one before it has succeeded. Behind a failed BEGIN it would otherwise commit by itself,
+   * and behind a failed COMMIT it could pass a fence that another runner had just moved.
+   */
   #follow(): Statement {
     const last = this.#lastTrip;
     this.#lastTrip = String(++trips);

@@ -96,8 +96,8 @@ export interface LoadPolicy {
 export interface ApplyPolicy {
   /** A target is free to ignore it. One that does not may throw `AheadRefused` from any call of a transaction. */
   readonly loads?: LoadPolicy | undefined;
-  /** Batches may be sent ahead after so many in a row have needed no second try. That too may throw `AheadRefused`. */
-  readonly sendsAheadAfter?: number | undefined;
+  /** Whether the next batch may be sent ahead, after so many in a row needed no second try. That too may throw `AheadRefused`. */
+  readonly sendsAhead?: ((cleanBatches: number) => boolean) | undefined;
   readonly onConflict: "converge" | "halt";
   /** Default: "enforce". */
   readonly constraints?: "enforce" | "replica" | undefined;

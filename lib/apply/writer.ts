@@ -47,7 +47,7 @@ export class Writer implements StreamWriter {
     protected readonly catalog: TargetCatalog,
     protected readonly policy: ApplyPolicy,
   ) {
-    this.commitsAhead = driver.dialect.ahead && policy.sendsAheadAfter ? COMMITS_AHEAD : 0;
+    this.commitsAhead = driver.dialect.ahead && policy.sendsAhead ? COMMITS_AHEAD : 0;
     this.planning = {
       dialect: driver.dialect,
       profiles: profilesOf(catalog, policy.constraints),
@@ -166,8 +166,7 @@ export class Writer implements StreamWriter {
   /** A delete that is free to find nothing has no count to expect. */
   #maySendAhead({ doomed, statements }: Plan, { takesBatch }: AheadChannel): boolean {
     const { cleanBatches, conflicting } = this.#hints;
-    if (!takesBatch || doomed || conflicting.size > 0 || cleanBatches < (this.policy.sendsAheadAfter ?? 0))
-      return false;
+    if (!takesBatch || doomed || conflicting.size > 0 || !this.policy.sendsAhead?.(cleanBatches)) return false;
     return statements.every(({ shortfall }) => shortfall !== "ignore");
   }
 

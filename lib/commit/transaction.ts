@@ -67,7 +67,7 @@ export interface Discarded {
  */
 export type Fate = Ended | Discarded | { readonly kind: "continues" | "waiting" | "interrupted" };
 
-/** One maker gives them all one shape, for which the compiled code of every later stage stays valid. */
+/** Gives each the same object layout, so that V8 need not compile the later stages again. */
 export const ended = (position: Position, sourcePosition?: SourcePosition, resumed?: boolean): Ended => ({
   kind: "ended",
   position,

@@ -48,7 +48,7 @@ export function databaseOn(engine: Engine, driver: Driver, connectAgain?: () => 
       const store = state.stream(stream);
       const { loads } = policy;
       // A load has its own way of writing ahead, and a database in this process gains nothing by it.
-      const inTurn = { ...policy, sendsAheadAfter: undefined };
+      const inTurn = { ...policy, sendsAhead: undefined };
       const parts = {
         driver,
         catalog: catalog as TargetCatalog,

@@ -111,7 +111,10 @@ export class Transient extends TidegateError {}
 /** A file or a table changed under the run, which must look again. */
 export class Outdated extends Transient {}
 
-/** The database refused rows that were sent ahead of its answers. They are read again from the token, and sent in turn. */
+/**
+ * The database refused rows that were sent before it had answered earlier ones. They are read again from the token, and
+ * sent with a wait for each answer. `loadFiles` is set if they were rows of a load on its fast path.
+ */
 export class AheadRefused extends TidegateError {
   constructor(readonly loadFiles?: Iterable<string>) {
     super("the database refused rows that were sent ahead");

@@ -26,6 +26,7 @@ import { Rows } from "./rows.ts";
 import { Batches } from "./write/batches.ts";
 import { type Committed, Committer } from "./write/committer.ts";
 import { WriteQueue } from "./write/queue.ts";
+import type { SendingAhead } from "./write/sending-ahead.ts";
 import { Splitter } from "./write/splitter.ts";
 import { writePolicy } from "./write/write-policy.ts";
 
@@ -36,7 +37,7 @@ interface PassOptions extends Omit<RunOptions, "connect" | "mend" | "onCommit"> 
   readonly reporter: Reporter;
   readonly knownRejects: KnownRejects;
   readonly fastPath: FastPath;
-  readonly sendsAheadAfter: number;
+  readonly sendingAhead: SendingAhead;
   /** The run has already committed, or lost time to a fault. */
   readonly startedLate: boolean;
   onCommit(committed: Committed): void;
@@ -89,11 +90,12 @@ export class Pass {
     const { target, stream, settings, state, catalog, reporter, shouldStop, mustStop } = options;
     const { work } = chosen;
     const loads = options.fastPath.policyFor(work, catalog);
+    const sendsAhead = (clean: number): boolean => options.sendingAhead.allows(clean, committer.uncommittedMs);
     const writer = await target.writer(stream, catalog, {
       ...writePolicy(settings, state, all, catalog, reporter),
       loads,
       // Splitting times each slice.
-      sendsAheadAfter: settings.onLongTransaction === "split" ? undefined : options.sendsAheadAfter,
+      sendsAhead: settings.onLongTransaction === "split" ? undefined : sendsAhead,
       rejectsChange: policy.rejectsChanges ? policy.rejectsChange : undefined,
     });
     const committer = this.committer(work, writer);
@@ -134,13 +136,13 @@ export class Pass {
 
   private committer(work: Work, writer: StreamWriter): Committer {
     const { options, mapper, policy } = this;
-    const { state, settings, shouldStop = () => false } = options;
+    const { state, settings, clock, shouldStop = () => false } = options;
     const ruleName = settings.commit.rule;
     const onCommit = (committed: Committed) => {
       this.reached = committed.token;
       options.onCommit(committed);
     };
-    return new Committer(state.token, work, { writer, mapper, policy, ruleName, shouldStop, onCommit });
+    return new Committer(state.token, work, { writer, mapper, policy, ruleName, clock, shouldStop, onCommit });
   }
 
   private splitter(committer: Committer): Splitter | undefined {

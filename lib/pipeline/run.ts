@@ -21,11 +21,9 @@ import { Reporter } from "./reporter.ts";
 import { Retries } from "./retries.ts";
 import { RunSummary } from "./summary.ts";
 import type { Committed } from "./write/committer.ts";
+import { SendingAhead } from "./write/sending-ahead.ts";
 
 const FIXED_BY_DDL: readonly HaltCode[] = ["unknown-table", "unknown-column", "bad-value"];
-
-/** Clean batches before any is sent ahead. A refusal starts the run again, so each one multiplies the number. */
-const SEND_AHEAD = { after: 2, backoff: 16 };
 
 type Ending = { readonly outcome: RunOutcome } & Partial<Pick<RunResult, "halt" | "waiting" | "unfinished">>;
 
@@ -37,7 +35,7 @@ export class Run<T extends Target> {
   private readonly lanes: LaneChoice;
   private readonly fastPath: FastPath;
   private readonly knownRejects = new Map<string, Rejection>();
-  private sendsAheadAfter = SEND_AHEAD.after;
+  private readonly sendingAhead = new SendingAhead();
 
   constructor(private readonly options: RunOptions<T>) {
     this.reporter = new Reporter(options.report);
@@ -73,11 +71,11 @@ export class Run<T extends Target> {
   }
 
   private async pass(target: T, state: StreamState, catalog: Catalog): Promise<Ending | undefined> {
-    const { options, reporter, fastPath, sendsAheadAfter, knownRejects, onCommit, onControl } = this;
+    const { options, reporter, fastPath, sendingAhead, knownRejects, onCommit, onControl } = this;
     options.onClaim?.(state.token, { facts: state.facts, catalog });
     if (state.paused) return { outcome: "paused" };
     const startedLate = this.summary.sums.commits + this.retries.count > 0;
-    const ofRun = { reporter, fastPath, sendsAheadAfter, knownRejects, startedLate, onCommit, onControl };
+    const ofRun = { reporter, fastPath, sendingAhead, knownRejects, startedLate, onCommit, onControl };
     const pass = new Pass({ ...options, ...ofRun, target, state, catalog });
     const all = await pass.findWork();
     const chosen = await this.lanes.choose(all, target, state, catalog);
@@ -124,7 +122,7 @@ export class Run<T extends Target> {
     if (error instanceof Transient) await this.retries.waitAfter(error);
     else if (!(error instanceof AheadRefused)) throw error;
     else if (error.loadFiles) this.fastPath.refuse([...error.loadFiles]);
-    else this.sendsAheadAfter *= SEND_AHEAD.backoff;
+    else this.sendingAhead.backOff();
     return undefined;
   }
 

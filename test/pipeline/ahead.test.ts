@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { connectTarget } from "../../lib/engines/connect.ts";
+import { systemClock } from "../../lib/model/clock.ts";
 import { insert, lines, startStream } from "./support.ts";
 
 const range = (from, to) => Array.from({ length: to - from + 1 }, (_, at) => from + at);
@@ -14,7 +15,7 @@ function watched({ url }, inTurn = false) {
     async connect() {
       options.connections++;
       const target = await connectTarget(url);
-      const writer = (name, catalog, policy) => target.writer(name, catalog, { ...policy, sendsAheadAfter: undefined });
+      const writer = (name, catalog, policy) => target.writer(name, catalog, { ...policy, sendsAhead: undefined });
       return inTurn ? { ...target, writer } : target;
     },
   };
@@ -74,6 +75,28 @@ test("a stream that keeps meeting conflicts soon stops sending ahead", async () 
   const records = range(1, 300).map((id) => insert(id % 10 === 0 ? 1 : id));
   expect((await apply({ "1.jsonl": lines(...records) }, options)).summary).toMatchObject({ commits: 300 });
   expect(options.connections).toBe(2);
+});
+
+test("a commit that has taken long is not put at stake by sending ahead", async () => {
+  const records = [...range(1, 300).map((id) => insert(id)), insert(1)];
+  async function connectionsAt(msPerReading) {
+    const { database, apply } = await startStream({}, "create table t (id int primary key, v text)");
+    let ms = 0;
+    const clock = { ...systemClock, now: () => (ms += msPerReading) };
+    const options = Object.assign(watched(database), { clock, bufferBytes: 8000 });
+    expect((await apply({ "1.jsonl": lines(...records) }, options)).summary).toMatchObject({ rows: 301, conflicts: 1 });
+    return options.connections;
+  }
+  expect(await connectionsAt(1)).toBeGreaterThan(1);
+  expect(await connectionsAt(1000)).toBe(1);
+});
+
+test("an error in reporting a commit ends the run", async () => {
+  const { apply } = await startStream(ONE_ROW_COMMITS);
+  const report = ({ event, token }) => {
+    if (event === "commit" && token.commit === 20) throw new Error("the log is full");
+  };
+  await expect(apply({ "1.jsonl": inserts(1, 100) }, { report })).rejects.toThrow("the log is full");
 });
 
 test("no commit in flight gets past a fence that has been raised", async () => {

@@ -20,7 +20,7 @@ export function writerOn(connection: Connection, policy: ApplyPolicy) {
   return new LoadWriter({
     driver,
     catalog: CATALOG,
-    policy: { ...policy, sendsAheadAfter: undefined },
+    policy: { ...policy, sendsAhead: undefined },
     loads,
     bookkeeping,
     connectAgain: async () => driverOf(Object.assign(await connection.connectAgain(), { isExtra: true })),
@@ -131,7 +131,7 @@ class RowWriter extends Writer {
     return {
       ...real,
       apply: async ({ transactions }, tolerate) => {
-        if (channel instanceof AheadChannel && channel.takesBatch && this.cleanBatches >= this.policy.sendsAheadAfter) {
+        if (channel instanceof AheadChannel && channel.takesBatch && this.policy.sendsAhead(this.cleanBatches)) {
           const rows = transactions.flat();
           await channel.write([writeAhead(rows)], rows.length);
           return { conflicts: new Map(), failures: [] };

@@ -19,8 +19,8 @@ const LEARNED_RECORD_SIZE = 256 * 1024;
 const LEARNED_TOTAL_SIZE = 2 * 1024 * 1024;
 const SHAPES_PER_TABLE = 24;
 /** A shape costs as much to learn as some dozens of records cost to parse, so odd records must not all be learned. */
-const MISSES_PER_SHAPE = { atFirst: 3, later: 100 };
 const FIRST_SHAPES = 600;
+const MISSES_PER_LATER_SHAPE = 100;
 
 /** Only a hint, to keep the search short in a file of many tables. */
 const TABLE_HINT = /[^\n]{0,16384}?"(?:__)?table(?:-name)?": ?"([^"]*)"/y;
@@ -66,7 +66,7 @@ export class Plans {
     const record = new JsonValue(text);
     const plan = this.compile(membersOf(record));
     plan(capturesOf(record), origin, events);
-    const due = this.learned < FIRST_SHAPES ? MISSES_PER_SHAPE.atFirst : MISSES_PER_SHAPE.later;
+    const due = this.learned < FIRST_SHAPES ? 1 : MISSES_PER_LATER_SHAPE;
     if (++this.misses >= due && text.length <= LEARNED_RECORD_SIZE) this.learn(text);
   }
 

@@ -3,6 +3,7 @@ import type { Staged, StreamWriter } from "../../apply/target.ts";
 import { type End, haltWith, type RowEntry, type Transaction } from "../../commit/transaction.ts";
 import type { Work } from "../../inbox/inbox.ts";
 import type { Mapper } from "../../mapping/mapper.ts";
+import type { Clock } from "../../model/clock.ts";
 import { Halt } from "../../model/errors.ts";
 import type { Row } from "../../model/row.ts";
 import type { Token } from "../../model/token.ts";
@@ -23,6 +24,7 @@ export interface CommitterOptions {
   readonly mapper: Mapper;
   readonly policy: Policy;
   readonly ruleName: string;
+  readonly clock: Clock;
   /** Asked after each commit. */
   shouldStop(): boolean;
   /** Hears of each commit once the database has acknowledged it. */
@@ -36,7 +38,8 @@ export class Committer {
   interrupted: RowEntry | undefined;
   /** The transaction that is being written in chunks. */
   chunked: ChunkedTransaction | undefined;
-  private readonly unanswered: Promise<void>[] = [];
+  private readonly unanswered: { readonly answered: Promise<void>; readonly beganMs: number }[] = [];
+  private beganMs = 0;
   private open: OpenCommit;
   private pruned: readonly string[];
 
@@ -48,6 +51,11 @@ export class Committer {
     this.open = this.begin(token);
     this.pruned = pruned;
     for (const entry of settled) this.open.tally.ledger.set(entry.file, entry);
+  }
+
+  /** The age of the oldest target transaction that is not known to be committed. */
+  get uncommittedMs(): number {
+    return this.options.clock.now() - (this.unanswered[0]?.beganMs ?? this.beganMs);
   }
 
   /** Folds and encodes now, while the database is busy, and returns the work in the database, to be run in order. */
@@ -128,7 +136,7 @@ export class Committer {
   }
 
   private async commit(cause: string): Promise<void> {
-    while (this.unanswered.length > (this.options.writer.commitsAhead ?? 0)) await this.unanswered[0];
+    while (this.unanswered.length > (this.options.writer.commitsAhead ?? 0)) await this.unanswered[0]?.answered;
     const { open } = this;
     const { tally, target } = open;
     if (tally.lastPosition === undefined && tally.ledger.size + this.pruned.length === 0) {
@@ -144,11 +152,11 @@ export class Committer {
       facts: mapper.takeFacts(),
     });
     const token = advance(open.token, progress);
-    this.lastCommit = target.commit(progress).then(() => {
-      this.unanswered.shift();
+    this.lastCommit = Promise.all([this.lastCommit, target.commit(progress)]).then(() => {
       this.options.onCommit({ token, tally, cause });
+      this.unanswered.shift();
     });
-    this.unanswered.push(this.lastCommit);
+    this.unanswered.push({ answered: this.lastCommit, beganMs: this.beganMs });
     // Its error is thrown where it is next awaited.
     this.lastCommit.catch(() => undefined);
     this.open = this.begin(token);
@@ -156,6 +164,7 @@ export class Committer {
   }
 
   private begin(token: Token): OpenCommit {
+    this.beganMs = this.options.clock.now();
     return new OpenCommit(this.options.writer.begin(token), token, this.options.mapper);
   }
 }
