@@ -115,6 +115,7 @@ export function advance(token: Token, { cursors, rule }: Progress): Token {
     if (cursor === undefined) lanes.delete(lane);
     else lanes.set(lane, cursor);
   }
+  // Spelled out, since Node 20 is slow at an object that starts with a spread.
   const { version, epoch, partition } = token;
   return { version, epoch, commit: token.commit + 1, lanes, rule, ...(partition && { partition }) };
 }
