@@ -14,7 +14,7 @@ import { partitionNames } from "../pipeline/partitions/owners.ts";
 import type { ReadProgress } from "../pipeline/progress.ts";
 
 /** V8's young generation is three of these. */
-const SEMI_SPACE_MB = 32;
+const SEMI_SPACE_MB = 64;
 /** So that the main thread is not woken for each small commit. */
 const GATHER_EVENTS_MS = 10;
 const ROLE = "tidegate apply";

@@ -4,7 +4,7 @@ import type { MappedEntry, SourceEntry } from "./transaction.ts";
 const ENTRY_OVERHEAD_BYTES = 200;
 const CELL_OVERHEAD_BYTES = 16;
 /** Rows go to the database in this fraction of the buffer. More at once costs more in garbage collection than it saves. */
-const BATCHES_IN_BUFFER = 8;
+const BATCHES_IN_BUFFER = 4;
 
 export const batchBytes = (bufferBytes: number): number => bufferBytes / BATCHES_IN_BUFFER;
 

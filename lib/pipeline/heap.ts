@@ -9,7 +9,7 @@ export function tuneHeap(): void {
   // old generation. Dead rows there keep their young values alive.
   setFlagsFromString("--no-allocation-site-pretenuring");
   // A young generation that grows to its size step by step copies the rows in flight at each.
-  setFlagsFromString("--semi-space-growth-factor=32");
+  setFlagsFromString("--semi-space-growth-factor=64");
   // By default the heap may grow to four times what is live. With much less room, every collection is a full one.
   setFlagsFromString("--heap-growing-percent=150");
   // Node 20 has only its costly optimizer, which by default also compiles the code that runs once for a batch.

@@ -32,7 +32,7 @@ export async function runPipeline(stages: Stages, shouldStop: () => boolean): Pr
     for await (const sourceTransactions of lanes.read(shouldStop)) {
       const mapped = rows.take(ddl ? await ddl.take(sourceTransactions) : sourceTransactions);
       const steps = faults.take(commits.take(newTables?.take(mapped) ?? mapped));
-      await target.push(batches.take(steps));
+      await target.push(batches.take(steps, target.isIdle));
       if (target.isClosed) break;
     }
   } catch (error) {

@@ -1,6 +1,8 @@
 /** Gathers whole transactions into batches, each of which is folded and sent at once. This moves no commit point. */
 import type { Commit, End, Step, Transaction } from "../../commit/transaction.ts";
 
+/** A database with nothing to do is sent this fraction of a batch. */
+const EARLY_SHARE = 1 / 3;
 const TRANSACTION_OVERHEAD_BYTES = 200;
 
 export type Write =
@@ -19,7 +21,8 @@ export class Batches {
 
   constructor(private readonly batchBytes: number) {}
 
-  take(steps: readonly Step[]): Write[] {
+  /** A busy database gets more at once, which folds better. */
+  take(steps: readonly Step[], databaseIsIdle: boolean): Write[] {
     const writes: Write[] = [];
     for (const step of steps) {
       const fate = step.kind === "transaction" ? step.fate.kind : undefined;
@@ -34,6 +37,7 @@ export class Batches {
       writes.push(step.kind === "transaction" ? { kind: "chunk", chunk: step, bytes: step.bytes } : step);
       if (fate !== undefined) this.inChunks = fate === "continues";
     }
+    if (databaseIsIdle && this.heldBytes >= this.batchBytes * EARLY_SHARE) this.flush(writes);
     return writes;
   }
 

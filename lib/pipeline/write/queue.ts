@@ -14,6 +14,8 @@ export class WriteQueue {
   private tail: Promise<void> = Promise.resolve();
   private readonly queued: { readonly done: Promise<void>; readonly bytes: number }[] = [];
   private queuedBytes = 0;
+  /** Writes with rows that the database has not finished. */
+  private unfinished = 0;
 
   constructor(
     private readonly committer: Pick<Committer, "prepare" | "lastCommit">,
@@ -23,6 +25,11 @@ export class WriteQueue {
   /** Nothing more will be written. */
   get isClosed(): boolean {
     return this.hasEnd || this.hasStopped;
+  }
+
+  /** No rows wait behind those that the database is working on. */
+  get isIdle(): boolean {
+    return this.unfinished <= 1;
   }
 
   private get hasStopped(): boolean {
@@ -53,12 +60,14 @@ export class WriteQueue {
     const work = this.committer.prepare(write);
     const bytes = "bytes" in write ? Math.max(write.bytes, this.limitBytes * LEAST_SHARE) : 0;
     this.hasEnd = write.kind === "end";
+    if (bytes > 0) this.unfinished++;
     this.tail = this.tail.then(async () => {
       try {
         if (!this.hasStopped) this.stop = await work();
       } catch (error) {
         this.failure = { error };
       }
+      if (bytes > 0) this.unfinished--;
     });
     this.queued.push({ done: this.tail, bytes });
     this.queuedBytes += bytes;
