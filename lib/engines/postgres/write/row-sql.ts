@@ -59,14 +59,18 @@ function condition(table: PostgresTable, columns: readonly number[], where: Valu
     // IS NULL alone would also hold for a composite of NULLs.
     if (typeof where[at] !== "string") return comparable ? `${sql} IS NULL` : `${sql}::text IS NULL`;
     const value = `$${++count}::${cast}`;
-    if (comparable && !exact) likeness.push(`(${identical(column, sql, value)})::int`);
+    if (comparable && !exact) likeness.push(identical(column, sql, value));
     return keyed || comparable ? equals(sql, value) : identical(column, sql, value);
   });
   if (keyed) return tests.join(" AND ") + inView(table);
-  // Of several equal rows, the one that is written most like the old row.
-  const order = likeness.length > 0 ? ` ORDER BY ${likeness.join(" + ")} DESC` : "";
   const place = table.partitioned ? "tableoid, ctid" : "ctid";
-  return `(${place}) = (SELECT ${place} FROM ${table.only} WHERE ${tests.join(" AND ") || "false"}${order} LIMIT 1)`;
+  const equalRows = `SELECT ${place} FROM ${table.only} WHERE ${tests.join(" AND ") || "false"}`;
+  if (likeness.length === 0) return `(${place}) = (${equalRows} LIMIT 1)`;
+  // Of several equal rows, take the one that is written most like the old row. Ranking them reads the whole table,
+  // so first look for one that is written just like it.
+  const same = `${equalRows} AND ${likeness.join(" AND ")} LIMIT 1`;
+  const closest = `${equalRows} ORDER BY ${likeness.map((test) => `(${test})::int`).join(" + ")} DESC LIMIT 1`;
+  return `(${place}) = ((${same}) UNION ALL (${closest}) LIMIT 1)`;
 }
 
 export function insertInto(table: PostgresTable, columns: readonly number[]): string {
