@@ -1,4 +1,5 @@
 import type { Column, Row } from "../model/row.ts";
+import { detached } from "../values/text.ts";
 import type { ForeignKey, Values } from "./dialect.ts";
 import type { TargetTable } from "./facts.ts";
 
@@ -26,6 +27,13 @@ export const sendsKey = (table: TargetTable, values: Values): boolean =>
 
 export const sentColumns = (values: Values): number[] =>
   values.flatMap((value, column) => (value === undefined ? [] : [column]));
+
+/** Copies of these columns' values, which keep nothing else of their row in memory. */
+export function detachedValues(values: Values, columns: readonly number[]): Values {
+  const kept: Values[number][] = [];
+  for (const column of columns) kept[column] = values[column] && detached(values[column]);
+  return kept;
+}
 
 /** The first column that the source has and the change does not send. */
 export const unsentColumn = ({ table, values, fields }: Row): Column | undefined =>

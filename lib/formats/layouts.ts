@@ -1,5 +1,6 @@
 import type { Layout } from "../model/change.ts";
 import { Halt } from "../model/errors.ts";
+import { detached } from "../values/text.ts";
 import { LIMITS, tooManyColumns } from "./limits.ts";
 
 /** Remembers values by a text key. It starts afresh once its keys fill `budget` characters, which bounds its memory. */
@@ -22,9 +23,6 @@ export class Memo<T> {
     return made;
   }
 }
-
-/** A copy of a text. V8 keeps a whole chunk of a file alive for as long as any slice of it is. */
-export const detached = (text: string): string => structuredClone(text);
 
 const layouts = new Memo<Layout>();
 

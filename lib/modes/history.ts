@@ -5,6 +5,7 @@
 import type { Dialect } from "../apply/dialect.ts";
 import type { TargetTable } from "../apply/facts.ts";
 import { rowExists } from "../apply/halts.ts";
+import { detachedValues } from "../apply/keys.ts";
 import { type BoundMode, derived, type Expansion, keyOnly, type OwnRows, withNulls } from "../apply/modes/expansion.ts";
 import { carriedOver, currentVersions, idOf, likenessOf, type StoredRows } from "../apply/modes/stored.ts";
 import { commitTime } from "../expression/built-ins.ts";
@@ -13,6 +14,7 @@ import { type Change, qualifiedName } from "../model/change.ts";
 import { Halt } from "../model/errors.ts";
 import type { Catalog, Row, TransactionId, Value } from "../model/row.ts";
 import { plainUtcTime } from "../values/parse-dates.ts";
+import { detached } from "../values/text.ts";
 import type { ColumnNames, Mode, ModeTarget } from "./mode.ts";
 
 export const history = ({
@@ -166,7 +168,8 @@ class Versions {
     const own =
       this.own && this.own.transaction === this.#last ? this.own : { transaction: this.#last, keys: new Map() };
     for (const [id, { row, values }] of this.#open) {
-      if (row.transaction === this.#last && own.keys.size < MOST_REMEMBERED) own.keys.set(id, keyOnly(row, values));
+      if (row.transaction !== this.#last || own.keys.size >= MOST_REMEMBERED) continue;
+      own.keys.set(detached(id), detachedValues(values, row.table.key));
     }
     return own;
   }

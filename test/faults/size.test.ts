@@ -4,6 +4,7 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { tempFolder } from "../support/folder.ts";
+import { freshPostgres } from "../support/postgres.ts";
 import { ENGINES, jsonLines } from "./engines.ts";
 import { FULL_SIZE, MOST_MB, measured } from "./measured.ts";
 
@@ -38,5 +39,52 @@ describe.each(ENGINES)("on $name", ({ name, fresh, longText }) => {
   ])("$what applies in bounded memory", { timeout: TIMEOUT_MS }, async ({ small, full, ...shape }) => {
     const cpuSeconds = await applyAsOneCommit({ ...shape, rows: small });
     if (FULL_SIZE) expect(await applyAsOneCommit({ ...shape, rows: full })).toBeLessThan(13 * cpuSeconds);
+  });
+});
+
+// Keys of 13 characters or more are slices of the file's text, so remembering one can keep its whole row in memory.
+describe("one source transaction of 1 MB rows applies in bounded memory", () => {
+  const ROWS = 200;
+  const keyOf = (n) => String(n).padStart(20, "0");
+  const keys = `select lpad(n::text, 20, '0') from generate_series(1, ${ROWS}) n`;
+
+  it.for([
+    {
+      what: "when it updates a table with a second unique key",
+      schema: `create table t (id text primary key, v text, code int unique); insert into t ${keys}`,
+      op: "update",
+    },
+    {
+      what: "when it updates a table with no key",
+      schema: `create table t (id text, v text); insert into t ${keys}`,
+      op: "update",
+    },
+    {
+      what: "when its foreign keys are checked at its end",
+      schema: `create table p (id text primary key); insert into p ${keys};
+        create table t (id text primary key references p, v text)`,
+      settings: { cascades: "in-files" },
+    },
+    {
+      what: "when it writes a history",
+      schema: "create table t (id text, v text, _valid_from timestamptz, _valid_to timestamptz)",
+      settings: { tables: { t: { mode: "history", key: ["id"] } } },
+    },
+  ])("$what", async ({ schema, op = "insert", settings = {} }) => {
+    const database = await freshPostgres(schema);
+    const folder = tempFolder();
+    const config = join(tempFolder({ "c.json": JSON.stringify({ streams: { wide: settings } }) }), "c.json");
+    const write = (record) =>
+      appendFileSync(join(folder, "1.jsonl"), jsonLines({ tx: "1", time: "2026-03-01T00:00:00Z", ...record }));
+    write({ op: "begin" });
+    for (let n = 1; n <= ROWS; n++) {
+      const id = keyOf(n);
+      write({ op, table: "t", before: op === "update" ? { id } : undefined, after: { id, v: "x".repeat(1e6) } });
+    }
+    write({ op: "commit" });
+
+    const run = await measured(["apply", folder, "--to", database.url, "--config", config, "--json"], 128);
+    expect(run.status, run.stderr).toBe(0);
+    expect(await database.rows("select count(*), sum(length(v)) from t")).toEqual([`${ROWS}|${ROWS * 1e6}`]);
   });
 });

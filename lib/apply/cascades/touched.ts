@@ -2,7 +2,7 @@
 import type { Row } from "../../model/row.ts";
 import type { KeyValues, Values } from "../dialect.ts";
 import type { TargetTable } from "../facts.ts";
-import { sendsKey } from "../keys.ts";
+import { detachedValues, sendsKey } from "../keys.ts";
 import type { Result } from "../session.ts";
 import { type KeyEnd, mayRemoveKey } from "./foreign-keys.ts";
 
@@ -13,6 +13,8 @@ export interface Touch {
   readonly values: Values;
   /** The change to blame. */
   readonly row: Row;
+  /** It is from an earlier chunk, and holds only what the check and its message need. */
+  readonly isReduced?: true;
 }
 
 export interface Lookup {
@@ -24,6 +26,20 @@ export interface Lookup {
 const writesAnyColumn = ({ op, table, values }: Row) =>
   op !== "delete" && (table as TargetTable).columns.some(({ fixed }, at) => !fixed && values[at] !== undefined);
 
+const NO_CELLS = { cells: [], oldLayout: undefined, oldCells: undefined, tx: undefined, time: undefined, record: "" };
+
+function reduced({ values, row }: Touch, columns: readonly number[]): Touch {
+  const { op, table, fields, file } = row;
+  const { kind, layout, line, end } = row.change;
+  const change = { kind, op, layout, line, end, ...NO_CELLS };
+  const old = detachedValues(row.old ?? row.values, table.key);
+  return {
+    values: detachedValues(values, columns),
+    row: { op, table, values: [], old, change, fields, file },
+    isReduced: true,
+  };
+}
+
 export class Touched {
   /** Parents whose changes leave out the old value, which has to be read before they are written. */
   readonly unread: Touch[] = [];
@@ -34,6 +50,7 @@ export class Touched {
   #byKey: Touch[] = [];
   /** Set once the values cannot all be listed. */
   #unlisted: Row | undefined;
+  #isTooMany = false;
   /** The parents' values that an action would have followed since `takeRemoved`, or "unknown". */
   #removed: Touch[] | "unknown" = [];
 
@@ -88,10 +105,21 @@ export class Touched {
   /** Bounds what is kept for a transaction's later chunks. */
   endChunk(): void {
     this.written.clear();
-    if (this.#byValue.size + this.#byKey.length <= MOST_VALUES_KEPT) return;
-    this.#unlisted ??= (this.#byKey[0] ?? this.#byValue.values().next().value)?.row;
-    this.#byValue.clear();
-    this.#byKey = [];
+    this.#isTooMany ||= this.#byValue.size + this.#byKey.length > MOST_VALUES_KEPT;
+    if (this.#isTooMany) {
+      this.#unlisted ??= (this.#byKey[0] ?? this.#byValue.values().next().value)?.row;
+      this.#byValue.clear();
+      this.#byKey = [];
+    }
+    const { table, columns } = this.end;
+    this.#byKey = this.#byKey.map((touch) => (touch.isReduced ? touch : reduced(touch, table.key)));
+    for (const [value, touch] of this.#byValue) {
+      if (touch.isReduced) continue;
+      const kept = reduced(touch, columns);
+      // Setting it again would keep the map's first copy of the value.
+      this.#byValue.delete(value);
+      this.#byValue.set(this.#valueOf(kept.values), kept);
+    }
   }
 
   #addParent(row: Row): void {

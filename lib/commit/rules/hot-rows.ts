@@ -3,6 +3,7 @@
  * keeps every version of that row and steps over them all at each update, so the time would grow with the square.
  */
 import type { Row, Table, Value } from "../../model/row.ts";
+import { HASH_SEED, hash } from "../../values/hash.ts";
 import type { LimitDecision, LimitRule } from "./rule.ts";
 
 const MOST_VERSIONS = 500;
@@ -12,13 +13,19 @@ export type UnfoldedColumns = (table: Table) => readonly number[] | "all";
 
 interface Watched {
   readonly columns: readonly number[] | "all";
-  /** By key, or in a table without one by all the values. */
-  readonly rows: Map<Value, { versions: number; values: readonly Value[] }>;
+  /** Its key, or in a table without one all its columns. */
+  readonly identity: readonly number[];
+  /**
+   * By the hash of `identity`, with the hash of `columns`. The values themselves would keep a whole commit's text in
+   * memory, and a collision can only make a commit smaller.
+   */
+  readonly rows: Map<number, { versions: number; unfolded: number | undefined }>;
 }
 
-function identity({ key }: Table, values: readonly Value[]): Value {
-  if (key.length === 1) return values[key[0] as number];
-  return (key.length === 0 ? values : key.map((column) => values[column])).join("\0");
+function hashOf(values: readonly Value[], columns: readonly number[]): number {
+  let sum = HASH_SEED;
+  for (const column of columns) sum = hash(sum, String(values[column]));
+  return sum;
 }
 
 /** Only for a rule whose knobs are ceilings, under which a smaller commit is always allowed. */
@@ -57,17 +64,20 @@ export class HotRowLimit implements LimitRule {
   private count({ op, table, values, old }: Row): void {
     let watched = this.tables.get(table);
     if (watched === undefined) {
-      watched = { columns: this.unfoldedColumns(table), rows: new Map() };
+      const identity = table.key.length > 0 ? table.key : [...table.columns.keys()];
+      watched = { columns: this.unfoldedColumns(table), identity, rows: new Map() };
       this.tables.set(table, watched);
     }
-    const { columns, rows } = watched;
+    const { columns, identity, rows } = watched;
     if (columns.length === 0 || (op === "upsert" && table.key.length === 0)) return;
     // No commit can fall inside one huge transaction, so only keep its counts from filling the memory.
     if (rows.size > 100 * MOST_VERSIONS) rows.clear();
-    const before = rows.get(identity(table, old ?? values));
-    const folds = columns !== "all" && columns.every((column) => before?.values[column] === values[column]);
+    const id = hashOf(values, identity);
+    const before = rows.get(old ? hashOf(old, identity) : id);
+    const unfolded = columns === "all" ? undefined : hashOf(values, columns);
+    const folds = unfolded !== undefined && unfolded === before?.unfolded;
     const versions = (before?.versions ?? 0) + (folds ? 0 : 1);
-    rows.set(identity(table, values), { versions, values: columns === "all" ? [] : values });
+    rows.set(id, { versions, unfolded });
     this.isHot = versions >= MOST_VERSIONS;
   }
 

@@ -9,6 +9,7 @@
 import { type Boundary, type Change, JsonText, type LogEntry } from "../../model/change.ts";
 import { Halt } from "../../model/errors.ts";
 import type { LogMark } from "../../model/token.ts";
+import { HASH_SEED, hash } from "../../values/hash.ts";
 
 type Logs = readonly LogMark[] | undefined;
 
@@ -162,22 +163,11 @@ const forgotten = (logs: Logs): Logs => logs?.filter(({ unordered }) => unordere
 
 /** Stored in tokens. The record's own text would not do: it holds the time at which the producer sent it. */
 function fingerprint({ op, layout, cells }: Change, { id }: LogEntry): string {
-  let values = SEED;
+  let values = HASH_SEED;
   for (const cell of cells) {
     values = hash(values, cell instanceof JsonText ? cell.text : cell instanceof Uint8Array ? cell : String(cell));
   }
-  return ` ${printable(hash(hash(hash(SEED, id), op), layout.table.name))}${printable(values)}`;
-}
-
-const SEED = 0x811c9dc5;
-
-/** FNV-1a, which takes the values where they lie. `crc32` would need them joined and encoded first. */
-function hash(start: number, data: string | Uint8Array): number {
-  let sum = start;
-  for (let at = 0; at < data.length; at++) {
-    sum = Math.imul(sum ^ (typeof data === "string" ? data.charCodeAt(at) : (data[at] ?? 0)), 0x01000193);
-  }
-  return Math.imul(sum ^ (sum >>> 15) ^ data.length, 0x01000193);
+  return ` ${printable(hash(hash(hash(HASH_SEED, id), op), layout.table.name))}${printable(values)}`;
 }
 
 const digit = (sum: number, shift: number): number => 0x30 + ((sum >>> shift) & 0x3f);

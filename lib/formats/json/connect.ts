@@ -1,6 +1,7 @@
 /** Kafka Connect's JSON converter can wrap each record as `{"schema": …, "payload": …}`, whoever produced it. */
 import { JsonText } from "../../model/change.ts";
-import { detached, Memo } from "../layouts.ts";
+import { detached } from "../../values/text.ts";
+import { Memo } from "../layouts.ts";
 import type { Compile } from "../record/producer.ts";
 import type { Members, Schema } from "../record/record.ts";
 import { NO_EVENTS } from "../record/rows.ts";

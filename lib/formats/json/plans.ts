@@ -1,5 +1,5 @@
 import type { SourceEvent } from "../../model/change.ts";
-import { detached } from "../layouts.ts";
+import { detached } from "../../values/text.ts";
 import type { Compile, Origin, Plan } from "../record/producer.ts";
 import type { Members } from "../record/record.ts";
 import { unreadable } from "../unreadable.ts";
