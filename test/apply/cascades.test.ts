@@ -62,6 +62,22 @@ describe.each([
   });
 
   test.each([
+    ["its value", add("c", { id: 3, p: 9000 })],
+    ["its key", change("pair", { id: 3 }, { id: 3, b: 9 })],
+  ])(
+    "an orphan that is known by %s is named, though it came chunks before its transaction's end",
+    async (_, orphan) => {
+      const database = await fresh(`${SHOP} create table two (a int, b int, primary key (a, b));
+      create table pair (a int, b int, id int primary key, foreign key (a, b) references two (a, b));
+      insert into two values (1, 1); insert into pair values (1, 1, 3)`);
+      const log = whole(add("c", { id: 4, p: 2 }), orphan, ...range(3, 3000).map((id) => add("p", { id })));
+      const { halt } = await applyLog(database, log, {}, { bufferBytes: 50_000 });
+      expect(halt).toMatchObject({ code: "constraint", line: 3, cause: expect.stringContaining("(id = 3)") });
+      expect(await database.rows("select count(*) from p")).toEqual(["2"]);
+    },
+  );
+
+  test.each([
     ["part of a foreign key", change("pair", { id: 1 }, { id: 1, b: 9 })],
     ["none of it, and no key", add("loose", { v: 1 })],
   ])("an orphan is found when its change sends %s", async (_, orphan) => {

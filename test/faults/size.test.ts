@@ -88,3 +88,15 @@ describe("one source transaction of 1 MB rows applies in bounded memory", () => 
     expect(await database.rows("select count(*), sum(length(v)) from t")).toEqual([`${ROWS}|${ROWS * 1e6}`]);
   });
 });
+
+it.for(["check", "schema"])("%s reads 1 MB rows of many tables in bounded memory", async (command) => {
+  const tables = Array.from({ length: 200 }, (_, n) => `t${n}`);
+  const database = await freshPostgres(tables.map((name) => `create table ${name} (id text primary key);`).join(""));
+  const folder = tempFolder();
+  for (const table of tables) {
+    const after = { id: table.padStart(20, "0"), v: "x".repeat(1e6) };
+    appendFileSync(join(folder, "1.jsonl"), jsonLines({ op: "insert", table, after }));
+  }
+  const run = await measured([command, folder, "--to", database.url], 128);
+  expect(run.stdout, run.stderr).toContain("t199");
+});

@@ -6,6 +6,7 @@ import type { Database } from "../../engines/database.ts";
 import type { CheckPart } from "../../engines/parts/check.ts";
 import { qualifiedName } from "../../model/change.ts";
 import type { HaltDetails } from "../../model/errors.ts";
+import { detached } from "../../values/text.ts";
 
 /** Characters of doubtful values that are held before the database is asked. */
 const HELD_CHARACTERS = 1_000_000;
@@ -57,7 +58,7 @@ export class ValueCheck {
     const pending = this.columns.get(table.columns[column]) ?? { table, column, doubts: [], refused: false };
     this.columns.set(table.columns[column], pending);
     if (pending.refused) return;
-    pending.doubts.push(doubt);
+    pending.doubts.push({ ...doubt, value: detached(doubt.value) });
     this.held += doubt.value.length + OVERHEAD;
   }
 

@@ -5,6 +5,7 @@ import { cleanerFor } from "../../mapping/values.ts";
 import type { Cell, ColumnType, SourceColumn } from "../../model/change.ts";
 import { unlessBad } from "../../model/errors.ts";
 import type { FilePosition } from "../../model/events.ts";
+import { detached } from "../../values/text.ts";
 import { hasDecimal, type TypeLimits } from "../dialect.ts";
 import { holds, mergeDeclared } from "../types/declared.ts";
 import { type Guess, type Guesser, join, TEXT } from "../types/guess.ts";
@@ -79,7 +80,7 @@ export class ColumnSurvey {
   private noteLabel({ decoder }: SourceColumn, cell: NonNullable<Cell>): void {
     if (typeof cell !== "string" || cell.length > LONGEST_LABEL) return;
     const label = unlessBad(() => decoder?.({ kind: "text" })?.(cell) ?? cell);
-    if (typeof label === "string") this.labels.add(label);
+    if (typeof label === "string") this.labels.add(detached(label));
   }
 
   private declare(type: ColumnType): void {

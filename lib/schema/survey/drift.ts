@@ -5,6 +5,7 @@ import { ownColumns, replacement, showsColumns } from "../../mapping/renamed-col
 import { type Change, type Layout, qualifiedName, type SourceEvent } from "../../model/change.ts";
 import type { HaltDetails } from "../../model/errors.ts";
 import type { Catalog, Table } from "../../model/row.ts";
+import { detached } from "../../values/text.ts";
 
 /** A table that the target lacks, and one that it has with the same columns. */
 interface Twin {
@@ -61,7 +62,7 @@ export class Drift {
       twin.of.key.map((at) => row[columns.findIndex(({ name }) => findColumn(name, twin.of) === at)]).join("\0");
     const isNew = op === "insert" || op === "upsert";
     const isKnown = isNew || twin.inserted.has(keyOf(oldLayout ?? layout, oldCells ?? cells));
-    if (isKnown && !this.deletedFirst.has(source)) twin.inserted.add(keyOf(layout, cells));
+    if (isKnown && !this.deletedFirst.has(source)) twin.inserted.add(detached(keyOf(layout, cells)));
     else {
       const other = qualifiedName(twin.of);
       this.strays.set(twin.name, {

@@ -1,5 +1,6 @@
 /** Tells whether a column could be a key, in bounded memory. */
 import type { Cell } from "../../model/change.ts";
+import { detached } from "../../values/text.ts";
 
 /** Values remembered at once, over all the tables of a survey. */
 export const REMEMBERED_VALUES = 1_000_000;
@@ -54,7 +55,7 @@ export class Uniqueness {
 
   private remember(value: string, file: string): void {
     this.rising &&= value.length === this.last.length ? value > this.last : value.length > this.last.length;
-    if (this.rising) this.last = value;
+    if (this.rising) this.last = detached(value);
     const hash = hashOf(value);
     const earlier = this.files.get(hash);
     if (earlier === file) this.giveUp();
