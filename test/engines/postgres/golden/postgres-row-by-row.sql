@@ -9,7 +9,7 @@ DELETE FROM ONLY "public"."customers" WHERE "id" = $1::"int8";
 TRUNCATE ONLY "public"."scratch";
 INSERT INTO "public"."clicks" ("page", "weight", "doc") VALUES ($1::"text", $2::"numeric", $3::"json");
   -- null | 1.0 | {}
-UPDATE ONLY "public"."clicks" SET "page" = $3::"text" WHERE (ctid) = (SELECT ctid FROM ONLY "public"."clicks" WHERE "page" IS NULL AND "weight" = $1::"numeric" AND "doc"::text COLLATE "C" IS NOT DISTINCT FROM $2::"json"::text ORDER BY ("weight"::text COLLATE "C" IS NOT DISTINCT FROM $1::"numeric"::text)::int DESC LIMIT 1);
+UPDATE ONLY "public"."clicks" SET "page" = $3::"text" WHERE (ctid) = ((SELECT ctid FROM ONLY "public"."clicks" WHERE "page" IS NULL AND "weight" = $1::"numeric" AND "doc"::text COLLATE "C" IS NOT DISTINCT FROM $2::"json"::text AND "weight"::text COLLATE "C" IS NOT DISTINCT FROM $1::"numeric"::text LIMIT 1) UNION ALL (SELECT ctid FROM ONLY "public"."clicks" WHERE "page" IS NULL AND "weight" = $1::"numeric" AND "doc"::text COLLATE "C" IS NOT DISTINCT FROM $2::"json"::text ORDER BY ("weight"::text COLLATE "C" IS NOT DISTINCT FROM $1::"numeric"::text)::int DESC LIMIT 1) LIMIT 1);
   -- 1.0 | {} | a
 -- (the check that a table's definition is unchanged)
 
