@@ -115,10 +115,13 @@ async function raceRowLimits(): Promise<void> {
 }
 
 async function racePartitions(): Promise<void> {
-  const workload = manyTables(10 * size);
-  const files = writeDmsCsv(workload, join(scratch, "many"));
-  const contenders = [1, 8].map((parallel) => withPartitions(parallel, files, scratch));
-  await postgres.onPostgres(workload, (arena) => report("PostgreSQL, by partitions", arena, contenders));
+  const raceOn = (engine: string) => (arena: Arena) => {
+    const files = writeDmsCsv(arena.workload, join(scratch, `many-${engine}`));
+    const contenders = [1, 8].map((parallel) => withPartitions(parallel, files, scratch));
+    return report(`${engine}, by partitions`, arena, contenders);
+  };
+  await postgres.onPostgres(manyTables(10 * size), raceOn("PostgreSQL"));
+  await mysql.onMysql(manyTables(3 * size), raceOn("MySQL"));
 }
 
 async function raceModes(): Promise<void> {

@@ -24,7 +24,6 @@ export function withPartitions(parallel: number, files: string, scratch: string)
   writeFileSync(config, JSON.stringify({ streams: { many: { parallel, commit: { rowLimit: 100 } } } }));
   return {
     name: `Tidegate, parallel: ${parallel}`,
-    slow: parallel === 1,
     run: (url) =>
       withLatency(url, DELAY_MS, (proxy) => tidegate(files, proxy, { flags: ["--config", config] })).then(
         () => undefined,
