@@ -16,6 +16,8 @@ const REJECTS: Merge = {
   existing: "replace",
 };
 
+const PAGE = { rows: 1000, bytes: 4 * 1024 * 1024 };
+
 export interface RejectSummary extends Pick<Reject, "id" | "cause" | "file" | "line"> {
   readonly reason: Reject["reason"] | "dismissed";
   readonly rows: number;
@@ -111,16 +113,21 @@ export class Rejects {
     }));
   }
 
-  /** A page of the changes that are not yet replayed, after the one with that ordinal. */
-  async toReplay(id: string, after: number, limit: number) {
-    const rows = await this.tables.query(
-      `SELECT ordinal, file, line, replay FROM ${this.#table}
-       WHERE stream = $1 AND id = $2 AND ordinal > $3 AND replayed_at IS NULL ORDER BY ordinal LIMIT ${limit}`,
-      ...[id, after],
-    );
-    return rows.map(([ordinal, file, line, replay]) => {
+  /** A page of the changes that are not yet replayed, after the one with that ordinal. The last page may be empty. */
+  async toReplay(id: string, after: number) {
+    const select = (columns: string, limit: number) =>
+      this.tables.query(
+        `SELECT ${columns} FROM ${this.#table}
+         WHERE stream = $1 AND id = $2 AND ordinal > $3 AND replayed_at IS NULL ORDER BY ordinal LIMIT ${limit}`,
+        ...[id, after],
+      );
+    const sizes = await select("OCTET_LENGTH(replay)", PAGE.rows);
+    let count = 0;
+    for (let bytes = 0; count < sizes.length && bytes < PAGE.bytes; count++) bytes += Number(sizes[count]?.[0]);
+    const rows = (await select("ordinal, file, line, replay", count)).map(([ordinal, file, line, replay]) => {
       return { ordinal: Number(ordinal), file: file as string, line: Number(line), replay };
     });
+    return { rows, isLast: count === sizes.length && count < PAGE.rows };
   }
 
   async dismiss(ids: readonly string[]): Promise<void> {

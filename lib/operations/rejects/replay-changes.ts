@@ -5,16 +5,12 @@ import { openFile } from "../../formats/open.ts";
 import type { Change, Kept } from "../../model/change.ts";
 import type { Rejects } from "../../state/rejects.ts";
 
-const PAGE_ROWS = 1000;
 const FORMAT = formatSchema.parse("tidegate");
 
-/**
- * Those not yet replayed, a page at a time, each with the file and line that it came from.
- * The last page is short, and may be empty.
- */
+/** Those not yet replayed, a page at a time, each with the file and line that it came from. */
 export async function* keptChanges(rejects: Rejects, id: string) {
   for (let after = -1, last = false; !last; ) {
-    const rows = await rejects.toReplay(id, after, PAGE_ROWS);
+    const { rows, isLast } = await rejects.toReplay(id, after);
     const lines = rows.map(({ replay }) => `${replay}`.split("\n"));
     const parsed = await parse(id, lines.map(([change]) => `${change}\n`).join(""));
     const changes = parsed.map((change) => {
@@ -23,7 +19,7 @@ export async function* keptChanges(rejects: Rejects, id: string) {
       return { change: { ...change, line, kept: kept ? (JSON.parse(kept) as Kept) : undefined }, file };
     });
     after = rows.at(-1)?.ordinal ?? after;
-    last = rows.length < PAGE_ROWS;
+    last = isLast;
     yield { changes, last };
   }
 }
