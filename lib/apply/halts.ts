@@ -94,15 +94,17 @@ export const movedByAction = (row: Row, profile: Profile): Halt =>
     remedy: STOP_ACTIONS,
   });
 
-export function orphan(row: Row, { name, child, parent }: ForeignKey): Halt {
+/** A check of the whole table shows only that the row's source transaction is to blame. */
+export function orphan(row: Row, { name, child, parent }: ForeignKey, isThisRow: boolean): Halt {
   const table = row.table as TargetTable;
+  const subject = isThisRow ? `this ${row.op}${describeKey(table, row.old ?? row.values)}` : "this or another change";
   return new Halt({
     code: "constraint",
     file: row.file,
     line: row.change.line,
     table: qualifiedName(table),
     column: onlyColumnOf(table, name),
-    cause: `this ${row.op}${describeKey(table, row.old ?? row.values)} breaks foreign key "${name}": its source transaction leaves a row of ${qualifiedName(child)} with no parent in ${qualifiedName(parent)}`,
+    cause: `${subject} breaks foreign key "${name}": its source transaction leaves a row of ${qualifiedName(child)} with no parent in ${qualifiedName(parent)}`,
     remedy:
       'Add the parent row, or replace the file with a corrected copy. If the source has already enforced this foreign key, set constraints to "replica".',
   });

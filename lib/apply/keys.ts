@@ -28,7 +28,7 @@ export const sendsKey = (table: TargetTable, values: Values): boolean =>
 export const sentColumns = (values: Values): number[] =>
   values.flatMap((value, column) => (value === undefined ? [] : [column]));
 
-/** Copies of these columns' values, which keep nothing else of their row in memory. */
+/** Copies of these columns' values, each at its own index, which keep nothing else of their row in memory. */
 export function detachedValues(values: Values, columns: readonly number[]): Values {
   const kept: Values[number][] = [];
   for (const column of columns) kept[column] = values[column] && detached(values[column]);

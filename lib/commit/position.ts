@@ -33,6 +33,12 @@ export function unreadOrigin(lane: Lane, file: LaneFile, offset: FileOffset): Ba
   return { lane, file, format: "", alwaysFramed: false, offsetAfter: () => offset };
 }
 
+/** For the one event at `index`. It lets go of the batch, which a stream would otherwise hold for each of its lanes. */
+export function resolvedOrigin(origin: BatchOrigin, index: number): BatchOrigin {
+  const { lane, file, format, alwaysFramed } = origin;
+  return { ...unreadOrigin(lane, file, origin.offsetAfter(index)), format, alwaysFramed };
+}
+
 export function cursorAt({ origin, index, state, done }: Position): Cursor {
   const { offset, line, events, checksum, seek } = origin.offsetAfter(index);
   const { name, version } = origin.file;

@@ -1,6 +1,9 @@
 export const HASH_SEED = 0x811c9dc5;
 
-/** FNV-1a, which takes the values where they lie. `crc32` would need them joined and encoded first. Tokens store it. */
+/**
+ * FNV-1a, which takes the values where they lie. `crc32` would need them joined and encoded first.
+ * Tokens store its results, so it must never change.
+ */
 export function hash(start: number, data: string | Uint8Array): number {
   let sum = start;
   for (let at = 0; at < data.length; at++) {

@@ -78,9 +78,9 @@ describe.each([
   );
 
   test.each([
-    ["part of a foreign key", change("pair", { id: 1 }, { id: 1, b: 9 })],
-    ["none of it, and no key", add("loose", { v: 1 })],
-  ])("an orphan is found when its change sends %s", async (_, orphan) => {
+    ["part of a foreign key", change("pair", { id: 1 }, { id: 1, b: 9 }), "this update (id = 1) breaks"],
+    ["none of it, and no key", add("loose", { v: 1 }), "this or another change breaks"],
+  ])("an orphan is found when its change sends %s", async (_, orphan, cause) => {
     const database = await fresh(`create table two (a int, b int, primary key (a, b));
       create table pair (id int primary key, a int, b int, foreign key (a, b) references two (a, b));
       create table loose (v int, a int default 9, b int default 9, foreign key (a, b) references two (a, b));
@@ -89,6 +89,7 @@ describe.each([
     expect((await applyLog(database, [...sound, ...whole(orphan)])).halt).toMatchObject({
       code: "constraint",
       line: 6,
+      cause: expect.stringContaining(cause),
     });
     expect(await database.rows("select * from pair")).toEqual(["1|1|2"]);
   });

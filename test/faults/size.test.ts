@@ -1,6 +1,6 @@
 // By default each input is larger in memory than the heap that it is given. TIDEGATE_TEST_FULL_SIZE=1 runs the sizes
 // in docs/limits.md, with no cap, and prints what they took.
-import { appendFileSync } from "node:fs";
+import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { tempFolder } from "../support/folder.ts";
@@ -39,6 +39,23 @@ describe.each(ENGINES)("on $name", ({ name, fresh, longText }) => {
   ])("$what applies in bounded memory", { timeout: TIMEOUT_MS }, async ({ small, full, ...shape }) => {
     const cpuSeconds = await applyAsOneCommit({ ...shape, rows: small });
     if (FULL_SIZE) expect(await applyAsOneCommit({ ...shape, rows: full })).toBeLessThan(13 * cpuSeconds);
+  });
+
+  it("a reject of 1 MB rows is replayed in bounded memory", async () => {
+    const database = await fresh("create table t (id int primary key, v varchar(5))");
+    const folder = tempFolder();
+    const config = join(tempFolder({ "c.json": '{ "streams": { "wide": { "onError": "reject" } } }' }), "c.json");
+    for (let id = 0; id < 100; id++) {
+      const record = { op: "insert", tx: "1", table: "t", after: { id, v: "x".repeat(1e6) } };
+      appendFileSync(join(folder, "1.jsonl"), jsonLines(record));
+    }
+    const target = ["--to", database.url, "--config", config];
+    expect((await measured(["apply", folder, ...target], 128)).status).toBe(0);
+    await database.query(`drop table t; create table t (id int primary key, v ${longText})`);
+
+    const run = await measured(["rejects", "replay", "--all", "--yes", ...target], 128);
+    expect(run.status, run.stderr).toBe(0);
+    expect(await database.rows("select count(*), sum(length(v)) from t")).toEqual(["100|100000000"]);
   });
 });
 
@@ -99,4 +116,20 @@ it.for(["check", "schema"])("%s reads 1 MB rows of many tables in bounded memory
   }
   const run = await measured([command, folder, "--to", database.url], 128);
   expect(run.stdout, run.stderr).toContain("t199");
+});
+
+it("lanes that have been read keep none of their 1 MB rows in memory", async () => {
+  const tables = Array.from({ length: 200 }, (_, n) => `t${n}`);
+  const database = await freshPostgres(
+    tables.map((name) => `create table ${name} (id int primary key, v text);`).join(""),
+  );
+  const folder = tempFolder();
+  for (const table of tables) {
+    const lane = join(folder, "public", table);
+    mkdirSync(lane, { recursive: true });
+    appendFileSync(join(lane, "20260301-030405000.csv"), `I,2026-03-01 03:04:05.000000,1,${"x".repeat(1e6)}\n`);
+  }
+  const run = await measured(["apply", folder, "--to", database.url, "--json"], 128);
+  expect(run.status, run.stderr).toBe(0);
+  expect(JSON.parse(run.stdout.trim().split("\n").at(-1))).toMatchObject({ rows: 200 });
 });

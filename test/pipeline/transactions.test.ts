@@ -162,6 +162,13 @@ describe("one row that is updated again and again", () => {
     expect(await causes("v int unique")).toEqual(["hotRow", "hotRow", "endOfInput"]);
   });
 
+  test("is found in a table with no key, whose old rows leave their NULLs out", async () => {
+    const stream = await startStream({}, "create table t (v int, note text); insert into t values (0, null)");
+    const update = (_, v) => ({ op: "update", table: "t", before: { v }, after: { v: v + 1, note: null } });
+    const run = await stream.apply({ "1.jsonl": lines(...Array.from({ length: 1200 }, update)) });
+    expect(run.logged("commit").map(({ cause }) => cause)).toEqual(["hotRow", "hotRow", "endOfInput"]);
+  });
+
   test("moves no commit where they fold, or where the rule's knob is a floor", async () => {
     expect(await causes("v int")).toEqual(["endOfInput"]);
     expect(await causes("v int unique", { rule: "goldengate", groupTransOps: 2000 })).toEqual(["endOfInput"]);

@@ -125,15 +125,15 @@ export class Suspension {
     if (error) throw faultOf(error);
     for (const [at, { end }] of referrers.entries()) if (results[at]?.count) this.#referred.add(end.key);
     if (!ends) return { needed: [] };
-    const found = orphans.flatMap(({ end, touches }, at) => {
+    const found = orphans.flatMap(({ end, touches, values }, at) => {
       const place = results[referrers.length + at]?.rows[0]?.[0];
-      return place ? [{ end, row: (touches[Number(place) - 1] as Touch).row }] : [];
+      return place ? [{ end, row: (touches[Number(place) - 1] as Touch).row, by: values.by }] : [];
     });
     const left = found.flatMap(({ end }) => (end.side === "parent" && !this.enforced.has(end.key) ? end.key : []));
     const first = found.find(({ end }) => end.side === "child") ?? found[0];
     return {
       needed: [...[...this.#referred].filter((key) => this.#reliesOnAction(key)), ...left],
-      orphan: first && { row: first.row, halt: orphan(first.row, first.end.key) },
+      orphan: first && { row: first.row, halt: orphan(first.row, first.end.key, first.by !== "table") },
     };
   }
 

@@ -28,6 +28,7 @@ const writesAnyColumn = ({ op, table, values }: Row) =>
 
 const NO_CELLS = { cells: [], oldLayout: undefined, oldCells: undefined, tx: undefined, time: undefined, record: "" };
 
+/** Its row keeps only its place in the file and its key, which a halt reads from `old`. */
 function reduced({ values, row }: Touch, columns: readonly number[]): Touch {
   const { op, table, fields, file } = row;
   const { kind, layout, line, end } = row.change;
@@ -50,7 +51,6 @@ export class Touched {
   #byKey: Touch[] = [];
   /** Set once the values cannot all be listed. */
   #unlisted: Row | undefined;
-  #isTooMany = false;
   /** The parents' values that an action would have followed since `takeRemoved`, or "unknown". */
   #removed: Touch[] | "unknown" = [];
 
@@ -105,8 +105,7 @@ export class Touched {
   /** Bounds what is kept for a transaction's later chunks. */
   endChunk(): void {
     this.written.clear();
-    this.#isTooMany ||= this.#byValue.size + this.#byKey.length > MOST_VALUES_KEPT;
-    if (this.#isTooMany) {
+    if (this.#byValue.size + this.#byKey.length > MOST_VALUES_KEPT) {
       this.#unlisted ??= (this.#byKey[0] ?? this.#byValue.values().next().value)?.row;
       this.#byValue.clear();
       this.#byKey = [];
@@ -116,7 +115,7 @@ export class Touched {
     for (const [value, touch] of this.#byValue) {
       if (touch.isReduced) continue;
       const kept = reduced(touch, columns);
-      // Setting it again would keep the map's first copy of the value.
+      // A Map keeps the first string that it was given for a key, which is a slice of the file.
       this.#byValue.delete(value);
       this.#byValue.set(this.#valueOf(kept.values), kept);
     }

@@ -16,15 +16,16 @@ interface Watched {
   /** Its key, or in a table without one all its columns. */
   readonly identity: readonly number[];
   /**
-   * By the hash of `identity`, with the hash of `columns`. The values themselves would keep a whole commit's text in
-   * memory, and a collision can only make a commit smaller.
+   * Keyed by the hash of a row's `identity`. The values themselves would keep a whole commit's text in memory, and a
+   * collision only moves a commit.
    */
-  readonly rows: Map<number, { versions: number; unfolded: number | undefined }>;
+  readonly rows: Map<number, { versions: number; columnsHash: number | undefined }>;
 }
 
+/** An old row may leave its NULLs out, so a value that is not sent counts as one. */
 function hashOf(values: readonly Value[], columns: readonly number[]): number {
   let sum = HASH_SEED;
-  for (const column of columns) sum = hash(sum, String(values[column]));
+  for (const column of columns) sum = hash(sum, values[column] ?? "\0");
   return sum;
 }
 
@@ -74,10 +75,10 @@ export class HotRowLimit implements LimitRule {
     if (rows.size > 100 * MOST_VERSIONS) rows.clear();
     const id = hashOf(values, identity);
     const before = rows.get(old ? hashOf(old, identity) : id);
-    const unfolded = columns === "all" ? undefined : hashOf(values, columns);
-    const folds = unfolded !== undefined && unfolded === before?.unfolded;
+    const columnsHash = columns === "all" ? undefined : hashOf(values, columns);
+    const folds = columnsHash !== undefined && columnsHash === before?.columnsHash;
     const versions = (before?.versions ?? 0) + (folds ? 0 : 1);
-    rows.set(id, { versions, unfolded });
+    rows.set(id, { versions, columnsHash });
     this.isHot = versions >= MOST_VERSIONS;
   }
 

@@ -11,7 +11,7 @@ import {
 import type { Halt } from "../../model/errors.ts";
 import type { LaneState } from "../../model/token.ts";
 import { TransactionBuffer } from "../buffer.ts";
-import type { BatchOrigin, Position } from "../position.ts";
+import { type BatchOrigin, type Position, resolvedOrigin } from "../position.ts";
 import {
   CONTINUES,
   ended,
@@ -104,8 +104,10 @@ export class SourceTransactions {
   }
 
   endFile(origin: BatchOrigin, index: number, changefeed?: LaneState["changefeed"]): void {
+    // The lane may now rest for long, and its ids are slices that would keep the file's text in memory.
+    this.state = structuredClone(this.state);
     if (changefeed !== undefined) this.state = { ...this.state, changefeed };
-    const position: Position = { origin, index, state: this.state, done: "applied" };
+    const position: Position = { origin: resolvedOrigin(origin, index), index, state: this.state, done: "applied" };
     if (this.half === undefined) this.addRowless({ kind: "file-end", position });
     else this.half.fileEnds.push(position);
   }

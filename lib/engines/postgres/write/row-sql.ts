@@ -67,7 +67,7 @@ function condition(table: PostgresTable, columns: readonly number[], where: Valu
   const equalRows = `SELECT ${place} FROM ${table.only} WHERE ${tests.join(" AND ") || "false"}`;
   if (likeness.length === 0) return `(${place}) = (${equalRows} LIMIT 1)`;
   // Of several equal rows, take the one that is written most like the old row. Ranking them reads the whole table,
-  // so first look for one that is written just like it.
+  // so first look for one that is written just like it, which is the usual case.
   const same = `${equalRows} AND ${likeness.join(" AND ")} LIMIT 1`;
   const closest = `${equalRows} ORDER BY ${likeness.map((test) => `(${test})::int`).join(" + ")} DESC LIMIT 1`;
   return `(${place}) = ((${same}) UNION ALL (${closest}) LIMIT 1)`;
