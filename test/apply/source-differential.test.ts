@@ -107,9 +107,7 @@ async function compare(seed: number, source, target, kind: string) {
   const { tables, rows } = schemaOf(random);
   const drop = TABLES.map((table) => `drop table if exists ${table};`).join("");
   await source.query(`${drop} ${partitioned(tables)} ${rows} alter table tag replica identity full`);
-  await target.query(
-    drop + (kind === "MySQL" ? tables : partitioned(tables)) + rows + (kind === "triggers" ? TRIGGERS : ""),
-  );
+  await target.query((kind === "MySQL" ? tables : partitioned(tables)) + rows + (kind === "triggers" ? TRIGGERS : ""));
   const slot = uniqueName("slot_");
   // A temporary slot goes at its session's first error, so it has a session to itself.
   const reader = source.session();
@@ -155,8 +153,9 @@ describe.each([
   for (let from = first; from <= last; from += SEEDS_IN_A_TEST) {
     const to = Math.min(last, from + SEEDS_IN_A_TEST - 1);
     test(`on seeds ${from} to ${to}`, async () => {
-      const [source, target] = [await freshPostgres(), await (kind === "MySQL" ? freshMysql : freshPostgres)()];
-      for (const seed of range(from, to)) await compare(seed, source, target, kind);
+      const [source, fresh] = [await freshPostgres(), kind === "MySQL" ? freshMysql : freshPostgres];
+      // Two seeds can start their files alike, and a shared target would take them for one file under two streams.
+      for (const seed of range(from, to)) await compare(seed, source, await fresh(), kind);
     });
   }
 });
