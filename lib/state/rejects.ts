@@ -16,6 +16,7 @@ const REJECTS: Merge = {
   existing: "replace",
 };
 
+/** A replay reads this much at once, whichever comes first. */
 const PAGE = { rows: 1000, bytes: 4 * 1024 * 1024 };
 
 export interface RejectSummary extends Pick<Reject, "id" | "cause" | "file" | "line"> {
@@ -52,6 +53,13 @@ export function keepRejects(tables: StreamTables, fence: Fence, rejects: readonl
 export function dropRejects(tables: StreamTables, { epoch, commit }: Fence, id: string): Statement {
   const where = "stream = $1 AND id = $2 AND epoch = $3 AND commit_number = $4";
   return tables.statement(`DELETE FROM ${tables.name("rejects")} WHERE ${where}`, id, epoch, commit);
+}
+
+/** Removes the sizes of one page's rows, and returns how many those are. */
+function takePage(sizes: number[]): number {
+  let count = 0;
+  for (let bytes = 0; sizes.length > 0 && bytes < PAGE.bytes; count++) bytes += sizes.shift() as number;
+  return count;
 }
 
 export class Rejects {
@@ -113,21 +121,28 @@ export class Rejects {
     }));
   }
 
-  /** A page of the changes that are not yet replayed, after the one with that ordinal. The last page may be empty. */
-  async toReplay(id: string, after: number) {
+  /** The changes that are not yet replayed, a page at a time. The last page may be empty. */
+  async *toReplay(id: string) {
+    let after = -1;
     const select = (columns: string, limit: number) =>
       this.tables.query(
         `SELECT ${columns} FROM ${this.#table}
          WHERE stream = $1 AND id = $2 AND ordinal > $3 AND replayed_at IS NULL ORDER BY ordinal LIMIT ${limit}`,
         ...[id, after],
       );
-    const sizes = await select("OCTET_LENGTH(replay)", PAGE.rows);
-    let count = 0;
-    for (let bytes = 0; count < sizes.length && bytes < PAGE.bytes; count++) bytes += Number(sizes[count]?.[0]);
-    const rows = (await select("ordinal, file, line, replay", count)).map(([ordinal, file, line, replay]) => {
-      return { ordinal: Number(ordinal), file: file as string, line: Number(line), replay };
-    });
-    return { rows, isLast: count === sizes.length && count < PAGE.rows };
+    for (let isFull = true; isFull; ) {
+      const sizes = (await select("OCTET_LENGTH(replay)", PAGE.rows)).map(([size]) => Number(size));
+      isFull = sizes.length === PAGE.rows;
+      do {
+        const rows = (await select("ordinal, file, line, replay", takePage(sizes))).map(
+          ([ordinal, file, line, replay]) => {
+            return { ordinal: Number(ordinal), file: file as string, line: Number(line), replay };
+          },
+        );
+        after = rows.at(-1)?.ordinal ?? after;
+        yield { rows, last: !isFull && sizes.length === 0 };
+      } while (sizes.length > 0);
+    }
   }
 
   async dismiss(ids: readonly string[]): Promise<void> {

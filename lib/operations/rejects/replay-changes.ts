@@ -9,8 +9,7 @@ const FORMAT = formatSchema.parse("tidegate");
 
 /** Those not yet replayed, a page at a time, each with the file and line that it came from. */
 export async function* keptChanges(rejects: Rejects, id: string) {
-  for (let after = -1, last = false; !last; ) {
-    const { rows, isLast } = await rejects.toReplay(id, after);
+  for await (const { rows, last } of rejects.toReplay(id)) {
     const lines = rows.map(({ replay }) => `${replay}`.split("\n"));
     const parsed = await parse(id, lines.map(([change]) => `${change}\n`).join(""));
     const changes = parsed.map((change) => {
@@ -18,8 +17,6 @@ export async function* keptChanges(rejects: Rejects, id: string) {
       const kept = lines[change.line - 1]?.[1];
       return { change: { ...change, line, kept: kept ? (JSON.parse(kept) as Kept) : undefined }, file };
     });
-    after = rows.at(-1)?.ordinal ?? after;
-    last = isLast;
     yield { changes, last };
   }
 }
